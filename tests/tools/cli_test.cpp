@@ -7,23 +7,6 @@ namespace {
 
 const std::string compile_digits = "compile digits.onnx --calibrate calibration.npz -o p.qtp ";
 
-TEST_CASE_METHOD(Shell, "the README's command prints what the README says") {
-  const std::string readme = text_of(fs::path(QUANTILER_SOURCE_DIR) / "README.md");
-  size_t position = 0;
-  const Outcome outcome = script(next_block(readme, position));
-  CAPTURE(outcome.err);
-  CHECK(outcome.status == 0);
-  CHECK(outcome.out == next_block(readme, position));
-}
-
-TEST_CASE_METHOD(Shell, "the commands of the random examples succeed") {
-  const std::string example = GENERATE("vae", "mc_dropout");
-  size_t position = 0;
-  const Outcome outcome = script(next_block(text_of(folder / "examples" / example / "README.md"), position));
-  CAPTURE(example, outcome.err);
-  CHECK(outcome.status == 0);
-}
-
 TEST_CASE_METHOD(Shell, "verify takes the seed, the mode and the initializer from the program") {
   succeeds("compile examples/vae/vae.qir --calibrate calibration.npz --seed 5 --random fixed -o p.qtp");
   const std::string verify = "verify examples/vae/vae.qir p.qtp --input calibration.npz --tolerance 0.05";

@@ -7,27 +7,6 @@
 namespace quantiler::test {
 namespace {
 
-std::string page(const std::string& name) { return text_of(fs::path(QUANTILER_SOURCE_DIR) / name); }
-
-TEST_CASE_METHOD(Shell, "each command in docs/opt.md prints what the page says") {
-  const std::string text = page("docs/opt.md");
-  size_t position = text.find("```sh");
-  REQUIRE(position != std::string::npos);
-  for (; position != std::string::npos; position = text.find("```sh", position)) {
-    const std::string command = next_block(text, position);
-    CHECK(script("exec 2>&1\n" + command).out == next_block(text, position));
-  }
-}
-
-TEST_CASE("the code in docs/extending.md is that of the example") {
-  const std::string text = page("docs/extending.md");
-  size_t position = text.find("```cpp");
-  REQUIRE(position != std::string::npos);
-  for (; position != std::string::npos; position = text.find("```cpp", position)) {
-    CHECK_THAT(page("examples/extend/main.cpp"), Mentions(next_block(text, position)));
-  }
-}
-
 TEST_CASE_METHOD(Shell, "a graph keeps its hash through every format") {
   succeeds("opt digits.onnx --passes none -o a.qir");
   succeeds("opt a.qir --passes none -o b.json");

@@ -71,12 +71,4 @@ class Shell {
   }
 };
 
-/// The first fenced block after `from`, which is moved past it.
-inline std::string next_block(const std::string& page, size_t& from) {
-  const size_t begin = page.find('\n', page.find("```", from)) + 1;
-  const size_t end = page.find("```", begin);
-  from = end + 3;
-  return page.substr(begin, end - begin);
-}
-
 }  // namespace quantiler::test

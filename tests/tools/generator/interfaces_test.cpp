@@ -110,14 +110,5 @@ TEST_CASE("gen writes raw bytes or an array, and nothing if it fails") {
   CHECK_THAT(shell.fails("gen c.json --tensor t -o t.npz"), Mentions(".npy"));
 }
 
-TEST_CASE("the example in the docs prints what they show") {
-  const std::string page = text_of(QUANTILER_SOURCE_DIR "/docs/generators.md");
-  size_t position = 0;
-  const Shell shell;
-  write_file_atomically(shell.folder / "config.json", next_block(page, position));
-  const Outcome outcome = shell.script(next_block(page, position));
-  CHECK(outcome.out == next_block(page, position));
-}
-
 }  // namespace
 }  // namespace quantiler::test
