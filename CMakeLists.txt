@@ -3,6 +3,7 @@ project(quantiler VERSION 0.1.0 LANGUAGES C CXX)
 
 option(QUANTILER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(QUANTILER_BUILD_FUZZER "Build the libFuzzer program; the preset `fuzz` has its flags" OFF)
+option(QUANTILER_UNITY_BUILD "Compile the sources of each folder in groups" ON)
 option(QUANTILER_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 include(cmake/Dependencies.cmake)

@@ -5,7 +5,8 @@ Usage: tidy.py BUILD_FOLDER STAMP_FOLDER
 A stamp covers the tool's version, its configuration, the compile command, the source, and every project header that
 it includes. Paths in it are relative, so that checkouts in different folders share stamps.
 
-Most of clang-tidy's time goes to the standard headers, so sources that compile alike are joined and checked as one.
+Most of clang-tidy's time goes to the standard headers, so sources that the build compiles as one are checked as one.
+Their texts are joined, since some checks skip included files.
 Only a source that is checked alone, as it stands, can fail.
 """
 
@@ -18,7 +19,7 @@ import sys
 import tempfile
 from bisect import bisect_left
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -26,21 +27,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 TIDY = "clang-tidy-19"
 JOBS = 2
-BATCH_SIZE = 12
 # Highway includes a file again through a macro, so any mention of a path after #include or #define counts.
 INCLUDE = re.compile(rb'^\s*#\s*(?:include|define\s+\w+)\s*[<"]([^>"]+)[>"]', re.MULTILINE)
-# Near enough to the names that a formatted source defines outside any function: these must not meet in a batch.
-DEFINITION = re.compile(
-    r"^(?:(?:struct|class|enum class|enum|using|#define) (\w+)|[\w\[][^(={;\n]*[ &*](\w+)(?:\(|\{| =|\[))", re.MULTILINE
-)
+GROUP_MEMBER = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 FINDING = re.compile(r"^(.+?):(\d+):\d+: error: (.*)$", re.MULTILINE)
 
 
 @dataclass
 class Batch:
     flags: list[str]
-    sources: list[Path] = field(default_factory=list)
-    names: set[str] = field(default_factory=set)
+    stamp_files: dict[Path, Path]  # By source.
 
 
 @cache
@@ -66,24 +62,14 @@ def stamp(source: Path, command: str, version: str) -> str:
     return digest.hexdigest()
 
 
-def compile_flags(command: str) -> list[str]:
+def stale_batch(file: Path, command: str, stamps: Path, version: str) -> Batch:
+    """Those sources of a compile command that have no stamp."""
+    is_group = file.parent.name == "Unity"
+    sources = [Path(name).resolve() for name in GROUP_MEMBER.findall(file.read_text())] if is_group else [file]
     words = shlex.split(command)
-    return words[1 : words.index("-o")]
-
-
-def make_batches(commands: dict[Path, str]) -> list[Batch]:
-    batches: list[Batch] = []
-    for source, command in commands.items():
-        flags = [*compile_flags(command), f"-iquote{source.parent}"]
-        names = {kind or function for kind, function in DEFINITION.findall(source.read_text())} - {"namespace"}
-        fits = (b for b in batches if b.flags == flags and len(b.sources) < BATCH_SIZE and not b.names & names)
-        batch = next(fits, None)
-        if batch is None:
-            batch = Batch(flags)
-            batches.append(batch)
-        batch.sources.append(source)
-        batch.names |= names
-    return batches
+    flags = words[1 : words.index("-o")] + [f"-iquote{source.parent}" for source in sources[:1]]
+    stamp_files = {source: stamps / stamp(source, " ".join(flags), version) for source in sources}
+    return Batch(flags, {source: path for source, path in stamp_files.items() if not path.exists()})
 
 
 def tidy(source: Path, flags: list[str]) -> subprocess.CompletedProcess[str]:
@@ -117,10 +103,10 @@ def failures(sources: list[Path], flags: list[str]) -> list[Path]:
     return sources
 
 
-def passes(batch: Batch, stamp_files: dict[Path, Path]) -> bool:
-    failed = failures(batch.sources, batch.flags)
-    for source in set(batch.sources) - set(failed):
-        stamp_files[source].touch()
+def passes(batch: Batch) -> bool:
+    failed = failures(list(batch.stamp_files), batch.flags)
+    for source in batch.stamp_files.keys() - failed:
+        batch.stamp_files[source].touch()
     return not failed
 
 
@@ -128,12 +114,11 @@ def main(build: Path, stamps: Path) -> int:
     stamps.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    stamp_files = {source: stamps / stamp(source, command, version) for source, command in commands.items()}
-    stale = {source: command for source, command in commands.items() if not stamp_files[source].exists()}
-    print(f"{TIDY}: checking {len(stale)} of {len(commands)} sources; the others are unchanged", flush=True)
+    batches = [stale_batch(Path(entry["file"]).resolve(), entry["command"], stamps, version) for entry in entries]
+    stale = [batch for batch in batches if batch.stamp_files]
+    print(f"{TIDY}: checking {sum(len(b.stamp_files) for b in stale)} sources that have changed", flush=True)
     with ThreadPoolExecutor(JOBS) as pool:
-        results = list(pool.map(lambda batch: passes(batch, stamp_files), make_batches(stale)))
+        results = list(pool.map(passes, stale))
     return 0 if all(results) else 1
 
 

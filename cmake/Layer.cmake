@@ -1,3 +1,22 @@
+# Most of a source's time goes to the standard headers, so the C++ sources of a folder are compiled in groups, which is
+# over twice as fast. A new file then changes only its own folder's groups. CMake leaves out a file with its own flags.
+function(quantiler_group_sources target)
+  set(largest_group 8)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${QUANTILER_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    list(APPEND in_${folder} ${source})
+    list(LENGTH in_${folder} count)
+    math(EXPR group "(${count} - 1) / ${largest_group}")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${group})
+  endforeach()
+endfunction()
+
 # Compiler settings that every target of the project shares.
 function(quantiler_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -6,10 +25,15 @@ function(quantiler_configure target)
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  quantiler_group_sources(${target})
   # A fused multiply-add would make float results depend on the CPU.
   target_compile_options(${target} PRIVATE
     -ffp-contract=off -fno-semantic-interposition -Wall -Wextra -Wno-missing-field-initializers
     $<$<BOOL:${QUANTILER_WARNINGS_AS_ERRORS}>:-Werror>)
+  # Checkouts in different folders give the same objects.
+  target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  # GCC takes each source of a group for a header.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 raises these inside std::string, std::vector and std::optional.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict -Wno-maybe-uninitialized>)

@@ -3,6 +3,10 @@ find_package(Catch2 CONFIG REQUIRED)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(quantiler_test_support STATIC ${support_sources})
 quantiler_configure(quantiler_test_support)
+# Their macros would leak into the other sources of a group.
+set_source_files_properties(support/main.cpp backends/cpu/emulated_neon.cpp backends/cpu/emulated_vnni.cpp
+  backends/kernels/random_test.cpp backends/kernels/threefry_test.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(quantiler_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(quantiler_test_support PUBLIC quantiler_ir Catch2::Catch2)
 target_compile_definitions(quantiler_test_support PUBLIC QUANTILER_CATCH_MAJOR=${Catch2_VERSION_MAJOR})

@@ -154,7 +154,7 @@ class Selection {
   std::vector<std::pair<const Piece*, const File*>> pending_;
 };
 
-std::string text_of(const File& file, const Selection& selection, std::string_view attribute) {
+std::string selected_text(const File& file, const Selection& selection, std::string_view attribute) {
   std::string text;
   for (const Piece& piece : file.pieces) {
     if (!selection.has(piece)) continue;
@@ -193,7 +193,7 @@ std::string sources_for(std::string_view code, std::string_view attribute) {
   const Selection selection(code);
   std::string text;
   for (const std::string& name : ordered_names(selection)) {
-    text += fmt::format("\n/* ---- {} ---- */\n{}", name, text_of(all_files().at(name), selection, attribute));
+    text += fmt::format("\n/* ---- {} ---- */\n{}", name, selected_text(all_files().at(name), selection, attribute));
   }
   return text;
 }

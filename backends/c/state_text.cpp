@@ -8,7 +8,7 @@
 namespace quantiler::c {
 namespace {
 
-constexpr std::string_view layout = R"(
+constexpr std::string_view state_layout = R"(
 /* What the model carries from one step to the next. A step reads one bank and writes the other. */
 typedef struct {{
 {members}  uint8_t bank;
@@ -71,7 +71,7 @@ std::string state_text(const Graph& graph, const Interface& interface) {
     parameters.emplace_back("uint64_t run_index");
     arguments.emplace_back("run_index");
   }
-  return fmt::format(fmt::runtime(layout), fmt::arg("name", interface.prefix), fmt::arg("members", members),
+  return fmt::format(fmt::runtime(state_layout), fmt::arg("name", interface.prefix), fmt::arg("members", members),
                      fmt::arg("resets", resets), fmt::arg("parameters", joined(parameters)),
                      fmt::arg("arguments", joined(arguments)), fmt::arg("ok", interface.macro("status_ok")));
 }

@@ -100,7 +100,7 @@ std::optional<Term> condition_of(BinaryKind kind, const Site& site, const Carrie
   }
 }
 
-Carried number_of(BinaryKind kind, const Site& site, const Carried& a, const Carried& b) {
+Carried arithmetic_of(BinaryKind kind, const Site& site, const Carried& a, const Carried& b) {
   const Reading reading(site, 0);
   switch (kind) {
     case BinaryKind::add: return a + b;
@@ -126,7 +126,7 @@ Carried export_binary(const Binary& op, const Site& site) {
   const Carried a = operand(site, 0);
   const Carried b = operand(site, 1);
   if (const auto condition = condition_of(op.kind, site, a, b)) return spread(*condition, site.result().shape());
-  return result(site, number_of(op.kind, site, a, b));
+  return result(site, arithmetic_of(op.kind, site, a, b));
 }
 
 Carried leading_zeros(const Carried& x, int bits) {

@@ -7,7 +7,7 @@ namespace {
 
 /// Narrows the sums of the channels from `first` on, if the op has the form that does.
 template <typename T>
-Term finish(const T& op, const Site& site, const Term& sums, int64_t first = 0) {
+Term finish_sums(const T& op, const Site& site, const Term& sums, int64_t first = 0) {
   if (site.operands.size() == T::summing_operands) {
     return site.result().dtype() == DType::i32 ? cast(sums, DType::i32) : sums;
   }
@@ -38,7 +38,7 @@ Term dense_weights(const Codes& weights, int64_t groups) {
 Term convolve_groups(const QConv& op, const Site& site, const Slide& slide) {
   const Shape& filter = site.type(1).shape();
   Convolution conv{codes_of(site, 0), codes_of(site, 1), site[2].low, slide};
-  if (op.groups == 1 || (filter[3] == 1 && is_direct(conv))) return finish(op, site, convolve(conv));
+  if (op.groups == 1 || (filter[3] == 1 && is_direct(conv))) return finish_sums(op, site, convolve(conv));
 
   const int64_t outputs = filter[0] / op.groups;
   Terms parts;
@@ -47,7 +47,7 @@ Term convolve_groups(const QConv& op, const Site& site, const Slide& slide) {
     part.x.term = slice_axis(conv.x.term, 3, group * filter[3], filter[3]);
     part.weights.term = slice_axis(conv.weights.term, 0, group * outputs, outputs);
     part.bias = slice_axis(conv.bias, 0, group * outputs, outputs);
-    const Term result = finish(op, site, convolve(part), group * outputs);
+    const Term result = finish_sums(op, site, convolve(part), group * outputs);
     if (result.dtype == DType::i48 && !result.bounds.fits(DType::i32)) {
       // No operator joins tensors of i48.
       conv.weights.term = dense_weights(conv.weights, op.groups);
@@ -70,14 +70,14 @@ Carried export_qmatmul(const QMatMul& op, const Site& site) {
   const Codes a = codes_of(site, 0);
   const Codes b = codes_of(site, 1);
   const Shape& shape = site.result().shape();
-  if (site.constant(1) == nullptr || b.term.shape[0] != 1) return finish(op, site, multiply(a, b));
+  if (site.constant(1) == nullptr || b.term.shape[0] != 1) return finish_sums(op, site, multiply(a, b));
   // A constant matrix is better off as weights, which an NPU compresses and multiplies by 16 bits too.
   const int64_t terms = b.term.shape[1];
   const Convolution conv{{reshape(a.term, {1, shape[0], shape[1], terms}), a.zero_point},
                          {reshape(transpose(b.term, {0, 2, 1}), {shape[2], 1, 1, terms}), b.zero_point},
                          site.builder.constant(Tensor(DType::i32, {shape[2]})),
                          {{1, 1}, {}, {shape[0], shape[1]}}};
-  return reshape(finish(op, site, convolve(conv)), shape);
+  return reshape(finish_sums(op, site, convolve(conv)), shape);
 }
 
 Carried export_sum_pool(const SumPool& op, const Site& site) {
@@ -90,13 +90,13 @@ Carried export_sum_pool(const SumPool& op, const Site& site) {
   const bool is_global = slide.places == Shape{1, 1} && fitted.dilations == Ints{1, 1};
   if (is_global && std::ranges::max(op.kernel) > longest_npu_kernel) {
     const Term values = Codes{fitted.x, x.zero_point}.centered();
-    return finish(op, site, sum_along(sum_along(values, 1), 2));
+    return finish_sums(op, site, sum_along(sum_along(values, 1), 2));
   }
   const Tensor ones =
       Tensor::from_integers(DType::i8, {channels, op.kernel[0], op.kernel[1], 1}, Ints(channels * area, 1));
   const Term bias = site.builder.constant(Tensor(DType::i32, {channels}));
   const Term sums = convolve({x, {site.builder.constant(ones)}, bias, with_short_strides(site.builder, slide)});
-  return thinned(finish(op, site, sums.within(Bounds::of(DType::i32))), slide.places);
+  return thinned(finish_sums(op, site, sums.within(Bounds::of(DType::i32))), slide.places);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ Bounds over_corners(const Bounds& a, const Bounds& b, bool (*overflows)(int64_t,
   return bounds;
 }
 
-bool sum_of(int64_t a, int64_t b, int64_t* result) { return __builtin_add_overflow(a, b, result); }
+bool sum_overflows(int64_t a, int64_t b, int64_t* result) { return __builtin_add_overflow(a, b, result); }
 bool difference_of(int64_t a, int64_t b, int64_t* result) { return __builtin_sub_overflow(a, b, result); }
 bool product_of(int64_t a, int64_t b, int64_t* result) { return __builtin_mul_overflow(a, b, result); }
 bool raised_by(int64_t a, int64_t count, int64_t* result) {
@@ -115,7 +115,7 @@ Carried spread(const Carried& x, const Shape& shape) {
 }
 
 Carried operator+(const Carried& a, const Carried& b) {
-  const Bounds bounds = over_corners(bounds_of(a), bounds_of(b), sum_of);
+  const Bounds bounds = over_corners(bounds_of(a), bounds_of(b), sum_overflows);
   const Term low = wrapping_add(a.low, b.low);
   if (bounds.fits(DType::i32)) return low.within(bounds);
   const bool may_carry = (a.low.bounds.min < 0 || b.low.bounds.min < 0) && known(b.low) != 0;

@@ -76,7 +76,7 @@ struct Factor {
   int64_t axis_of(int64_t label) const { return std::ranges::find(labels, label) - labels.begin(); }
 };
 
-Labels joined(std::initializer_list<Labels> parts) {
+Labels joined_labels(std::initializer_list<Labels> parts) {
   Labels all;
   for (const Labels& part : parts) all.insert(all.end(), part.begin(), part.end());
   return all;
@@ -137,8 +137,8 @@ Factor contracted(const Expander& to, Factor a, Factor b, const Labels& needed) 
       depth.push_back(label);
     }
   }
-  a = summed_down_to(to, std::move(a), joined({needed, depth}));
-  b = summed_down_to(to, std::move(b), joined({needed, depth}));
+  a = summed_down_to(to, std::move(a), joined_labels({needed, depth}));
+  b = summed_down_to(to, std::move(b), joined_labels({needed, depth}));
   const auto own_labels = [&](Labels labels) {
     std::erase_if(labels, [&](int64_t label) { return contains(batch, label) || contains(depth, label); });
     return labels;
@@ -147,15 +147,16 @@ Factor contracted(const Expander& to, Factor a, Factor b, const Labels& needed) 
   const Labels columns = own_labels(b.labels);
   const auto as_matrices = [&](const Factor& x, const Labels& first, const Labels& second) {
     const Shape matrix{element_count(extents_of(to, x, first)), element_count(extents_of(to, x, second))};
-    return to.reshaped(in_order(to, x, joined({batch, first, second})), joined({extents_of(to, x, batch), matrix}));
+    return to.reshaped(in_order(to, x, joined_labels({batch, first, second})),
+                       joined_labels({extents_of(to, x, batch), matrix}));
   };
   MatMul matmul;
   const DType dtype = to.dtype(a.value);
   if (!is_float(dtype)) matmul.types.output = dtype;
   const Value product = to.add(matmul, {as_matrices(a, rows, depth), as_matrices(b, depth, columns)});
   const Shape batch_shape(to.shape(product).begin(), to.shape(product).end() - 2);
-  const Shape shape = joined({batch_shape, extents_of(to, a, rows), extents_of(to, b, columns)});
-  return {to.reshaped(product, shape), joined({batch, rows, columns})};
+  const Shape shape = joined_labels({batch_shape, extents_of(to, a, rows), extents_of(to, b, columns)});
+  return {to.reshaped(product, shape), joined_labels({batch, rows, columns})};
 }
 
 }  // namespace
@@ -184,7 +185,8 @@ Value Einsum::expand(const Expander& to, const Values& operands) const {
   Factor product = without_repeats(to, {operands[0], parsed.operands[0]});
   for (size_t index = 1; index < operands.size(); ++index) {
     Labels needed = parsed.result;
-    for (size_t later = index + 1; later < operands.size(); ++later) needed = joined({needed, parsed.operands[later]});
+    for (size_t later = index + 1; later < operands.size(); ++later)
+      needed = joined_labels({needed, parsed.operands[later]});
     product =
         contracted(to, std::move(product), without_repeats(to, {operands[index], parsed.operands[index]}), needed);
   }

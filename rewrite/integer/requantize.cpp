@@ -8,7 +8,7 @@
 namespace quantiler::lowering {
 namespace {
 
-TensorAffineType affine(const Match& m, Value codes) { return m.type(codes).affine()->collapsed(); }
+TensorAffineType collapsed_affine(const Match& m, Value codes) { return m.type(codes).affine()->collapsed(); }
 
 // One i32 for all elements, or one for each position on the last axis.
 Value per_channel(const Match& m, const Ints& values) {
@@ -33,7 +33,7 @@ Value rescaled(const Match& m, Value codes, const std::vector<Multiplier>& multi
 Value within_i32(const Match& m, Value codes) {
   const double magnitude = m.range(codes).magnitude();
   const int excess = magnitude > INT32_MAX ? std::ilogb(magnitude) - 29 : 0;
-  const TensorAffineType type = affine(m, codes);
+  const TensorAffineType type = collapsed_affine(m, codes);
   std::vector<float> scales = type.scales();
   for (float& scale : scales) scale = as_scale(std::ldexp(scale, excess));
   return rescaled(m, codes, {Multiplier::of(std::ldexp(1, -excess), 15)},
@@ -51,7 +51,7 @@ Value requantized_channels_last(const Match& m, Value codes, const TensorAffineT
     return retyped(m, m.add(Cast(to.storage()), {m.add(Clip(storage), {sum})}), to);
   }
   if (m.type(codes).dtype() == DType::i48) codes = within_i32(m, codes);
-  const TensorAffineType from = affine(m, codes);
+  const TensorAffineType from = collapsed_affine(m, codes);
   const std::vector<double> factors = factors_between(from, to);
 
   // A rescale takes one zero point and no negative factor.
@@ -72,16 +72,17 @@ Value requantized_channels_last(const Match& m, Value codes, const TensorAffineT
 }  // namespace
 
 Value requantized(const Match& m, Value codes, const TensorAffineType& to) {
-  if (same_quantization(affine(m, codes), to)) return retyped(m, codes, to);
+  if (same_quantization(collapsed_affine(m, codes), to)) return retyped(m, codes, to);
   if (const Tensor* constant = m.graph().constant(codes)) {
-    return m.constant(quantize(dequantize(*constant, affine(m, codes)), to), to);
+    return m.constant(quantize(dequantize(*constant, collapsed_affine(m, codes)), to), to);
   }
   const TensorAffineType target = to.collapsed();
-  if (target.axis() && affine(m, codes).axis().value_or(*target.axis()) != *target.axis()) codes = widened(m, codes);
+  if (target.axis() && collapsed_affine(m, codes).axis().value_or(*target.axis()) != *target.axis())
+    codes = widened(m, codes);
 
   const int rank = m.type(codes).rank();
   Ints perm = identity_permutation(rank);
-  if (const std::optional<int> axis = target.axis() ? target.axis() : affine(m, codes).axis()) {
+  if (const std::optional<int> axis = target.axis() ? target.axis() : collapsed_affine(m, codes).axis()) {
     std::swap(perm[*axis], perm[rank - 1]);
   }
   const Value last = requantized_channels_last(m, transposed(m, codes, perm), carry_through_transpose(target, perm));

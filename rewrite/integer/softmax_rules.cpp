@@ -15,7 +15,7 @@ namespace {
 
 using namespace lowering;
 
-constexpr int64_t longest_row = int64_t{1} << 20;
+constexpr int64_t longest_softmax_row = int64_t{1} << 20;
 // exp(-12) is under half of the smallest entry of a 16-bit table.
 constexpr double exp_cutoff = 12;
 
@@ -89,8 +89,8 @@ Rewrite lower_softmax(const Match& m) {
   const Softmax& softmax = m.op<Softmax>(m.root());
   const int axis = normalize_axis(softmax.axis, m.type(m["x"]).rank());
   const int64_t length = m.type(m["x"]).shape()[axis];
-  if (length < 1 || length > longest_row)
-    return decline("its rows have {} elements; 1 to {} would do", length, longest_row);
+  if (length < 1 || length > longest_softmax_row)
+    return decline("its rows have {} elements; 1 to {} would do", length, longest_softmax_row);
   // As many fraction bits as a row can sum without overflow.
   const int bits = std::min(24, 30 - static_cast<int>(std::bit_width(static_cast<uint64_t>(length - 1))));
   const Value x = codes_of(m, m["x"]);

@@ -8,7 +8,7 @@ namespace quantiler {
 namespace {
 
 // A stream may run for longer than any that calibration saw, and 16 bits have room to spare.
-constexpr double fine_headroom = 4;
+constexpr double state_headroom = 4;
 
 Interval seen_range(const Values& ends, DType storage, const Statistics& statistics, const RangeOptions& method) {
   std::optional<Interval> range;
@@ -16,7 +16,7 @@ Interval seen_range(const Values& ends, DType storage, const Statistics& statist
     const auto seen = statistics.find(end);
     if (seen == statistics.end() || seen->second.samples() == 0) continue;
     const Interval part = bit_width(storage) <= 8 ? clipped_range(seen->second, method)
-                                                  : seen->second.range() * Interval{fine_headroom, fine_headroom};
+                                                  : seen->second.range() * Interval{state_headroom, state_headroom};
     range = hull(range.value_or(part), part);
   }
   return range.value_or(Interval());

@@ -13,7 +13,7 @@ namespace quantiler {
 namespace {
 
 // Where quantized He weights are clipped, in deviations. 6 in 100,000 lie further out.
-constexpr double normal_reach = 4;
+constexpr double initializer_reach = 4;
 
 /// How many terms each result sums, and how many results each input element takes part in.
 struct Fans {
@@ -98,7 +98,7 @@ class Replacer {
     if (initializer_ == Initializer::he) {
       RandomNormal normal;
       normal.scale = root_of(2, fans.in);
-      reach = normal_reach * normal.scale;
+      reach = initializer_reach * normal.scale;
       weights = add_draw(normal, old);
     } else {
       RandomUniform uniform;

@@ -6,17 +6,17 @@
 namespace quantiler::tflite {
 namespace {
 
-constexpr size_t most_axes = 5;
+constexpr size_t most_moved_axes = 5;
 constexpr size_t most_padded_axes = 4;
 constexpr size_t most_joined = 10;
 
 Codes convert_transpose(Conversion& to) {
-  to.expect_rank(most_axes);
+  to.expect_rank(most_moved_axes);
   return to.transposed(to.operand(0), to.op<Transpose>().perm);
 }
 
 Codes convert_concat(Conversion& to) {
-  to.expect_rank(most_axes);
+  to.expect_rank(most_moved_axes);
   const int axis = normalize_axis(to.op<Concat>().axis, to.graph().type(to.node()).rank());
   const TensorAffineType type = to.result_type_or(to.affine(to.operand(0)));
   const size_t count = to.graph().operands(to.node()).size();
@@ -57,7 +57,7 @@ Codes convert_slice(Conversion& to) {
     if (!op.steps.empty() && result[axis] > 1) steps[axis] = op.steps[term];
   }
   const bool is_dense = std::ranges::count(steps, 1) == std::ssize(steps);
-  to.expect_rank(is_dense ? most_axes : most_padded_axes);
+  to.expect_rank(is_dense ? most_moved_axes : most_padded_axes);
   if (is_dense) return to.sliced(x, starts, result);
   Ints ends;
   int32_t open_ends = 0;

@@ -16,13 +16,13 @@ using driver::Data;
 using driver::EngineKind;
 using driver::Model;
 
-driver::Compiled compile_digits(driver::CompileOptions options = {}) {
+driver::Compiled compiled_digits(driver::CompileOptions options = {}) {
   options.calibration = Data::open(digits("calibration.npz"));
   return driver::compile(Model::load(digits("digits.onnx")), options);
 }
 
 TEST_CASE("the example compiles to integers and keeps its accuracy") {
-  const auto [program, compiled] = compile_digits();
+  const auto [program, compiled] = compiled_digits();
   CHECK(compiled.float_ops.empty());
   CHECK(compiled.cost.macs == 64 * 9 * 16 + 16 * 9 * 16 + 16 * 16 * 32 + 512 * 10);
 
@@ -49,8 +49,8 @@ TEST_CASE("the example compiles to integers and keeps its accuracy") {
 
 TEST_CASE("neither the engine nor the budget changes a bit") {
   const Tensors image{random_tensor(DType::f32, {1, 1, 8, 8})};
-  const Tensors wanted = driver::Runner(compile_digits().program, {EngineKind::reference}).run(image);
-  const auto [program, report] = compile_digits({.target = "npu", .scratchpad_bytes = 2048});
+  const Tensors wanted = driver::Runner(compiled_digits().program, {EngineKind::reference}).run(image);
+  const auto [program, report] = compiled_digits({.target = "npu", .scratchpad_bytes = 2048});
   CHECK(report.cost.scratchpad_peak_bytes <= 2048);
   for (const EngineKind kind : {EngineKind::cpu, EngineKind::sim, EngineKind::reference}) {
     driver::Runner runner(program, {kind});
@@ -74,12 +74,12 @@ TEST_CASE("progress is reported, and can cancel") {
     last = progress.done;
     return progress.done < 10;
   };
-  CHECK_THROWS_AS(compile_digits({.progress = stop_at_ten}), driver::Cancelled);
+  CHECK_THROWS_AS(compiled_digits({.progress = stop_at_ten}), driver::Cancelled);
   CHECK(last == 10);
 }
 
 TEST_CASE("labels must be one class number for each sample") {
-  const driver::Program program = compile_digits().program;
+  const driver::Program program = compiled_digits().program;
   const auto verify_with = [&](const Tensor& labels) {
     return driver::verify(
         Model::load(digits("digits.onnx")), program,

@@ -72,7 +72,7 @@ void print_failures(const driver::SuiteReport& report, const TestArguments& argu
   std::map<std::string, std::vector<const CaseResult*>> groups;
   for (const CaseResult& result : report.cases) {
     if (!result.failed()) continue;
-    const std::string_view cause = result.explanation.empty() ? to_string(result.verdict) : result.explanation;
+    const std::string_view cause = result.explanation.empty() ? verdict_name(result.verdict) : result.explanation;
     groups[fmt::format("{}: {}", result.op, cause)].push_back(&result);
   }
   for (const auto& [title, results] : groups) {

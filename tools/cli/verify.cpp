@@ -26,7 +26,7 @@ void print_errors(std::string_view heading, const std::vector<driver::TensorErro
   }
 }
 
-void print_report(const driver::VerifyReport& report) {
+void print_errors(const driver::VerifyReport& report) {
   size_t name_width = std::string_view("OUTPUT").size();
   size_t op_width = std::string_view("OP").size();
   for (const auto* errors : {&report.layers, &report.outputs}) {
@@ -98,7 +98,7 @@ Status execute(const VerifyArguments& arguments) {
   progress.clear();
 
   fmt::print("{} against {} on {}\n", arguments.program, arguments.model, count_of(report.samples, "sample"));
-  print_report(report);
+  print_errors(report);
   std::fflush(stdout);
   for (const driver::TensorError& output : report.outputs) {
     if (output.max_error <= tolerance) continue;

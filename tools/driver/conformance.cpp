@@ -81,7 +81,7 @@ std::vector<size_t> worth_shrinking(const std::vector<CaseResult>& results, size
     for (size_t index = 0; index < results.size() && chosen.size() < most; ++index) {
       const CaseResult& result = results[index];
       if (!result.failed() || result.verdict == Verdict::timed_out) continue;
-      const std::string cause = fmt::format("{} {}", to_string(result.verdict), result.explanation);
+      const std::string cause = fmt::format("{} {}", verdict_name(result.verdict), result.explanation);
       if (!seen.insert(by_op ? result.op + cause : cause).second) continue;
       seen.insert(result.op + cause);
       chosen.push_back(index);

@@ -39,7 +39,7 @@ struct JudgeOptions {
 };
 
 enum class Verdict { passed, unsupported, mismatch, crashed, timed_out, bad_output };
-std::string_view to_string(Verdict verdict);
+std::string_view verdict_name(Verdict verdict);
 
 struct CaseResult {
   std::string name;

@@ -36,13 +36,13 @@ std::string junit_body(const CaseResult& result) {
   if (!result.shrunk_folder.empty()) {
     text += "\nShrunk: " + xml_text(result.shrunk_folder.string()) + "\n" + xml_text(result.shrunk_detail);
   }
-  return fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", to_string(result.verdict),
+  return fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", verdict_name(result.verdict),
                      xml_text(result.explanation.empty() ? result.detail : result.explanation), text);
 }
 
 }  // namespace
 
-std::string_view to_string(Verdict verdict) {
+std::string_view verdict_name(Verdict verdict) {
   constexpr std::array names{"passed", "unsupported", "mismatch", "crashed", "timed_out", "bad_output"};
   return names[static_cast<size_t>(verdict)];
 }
@@ -53,12 +53,12 @@ int64_t SuiteReport::failures() const { return std::ranges::count_if(cases, &Cas
 std::string to_json(const SuiteReport& report) {
   std::string cases;
   for (const CaseResult& result : report.cases) {
-    cases +=
-        fmt::format(R"({}    {{"name": {}, "op": {}, "verdict": "{}", "detail": {}, "explanation": {}, "folder": {}, )"
-                    R"("shrunk_folder": {}, "shrunk_detail": {}}})",
-                    cases.empty() ? "" : ",\n", json_text(result.name), json_text(result.op), to_string(result.verdict),
-                    json_text(result.detail), json_text(result.explanation), json_text(result.folder.string()),
-                    json_text(result.shrunk_folder.string()), json_text(result.shrunk_detail));
+    cases += fmt::format(
+        R"({}    {{"name": {}, "op": {}, "verdict": "{}", "detail": {}, "explanation": {}, "folder": {}, )"
+        R"("shrunk_folder": {}, "shrunk_detail": {}}})",
+        cases.empty() ? "" : ",\n", json_text(result.name), json_text(result.op), verdict_name(result.verdict),
+        json_text(result.detail), json_text(result.explanation), json_text(result.folder.string()),
+        json_text(result.shrunk_folder.string()), json_text(result.shrunk_detail));
   }
   return fmt::format(
       "{{\n  \"report_version\": 1,\n  \"seed\": {},\n  \"passed\": {},\n  \"failed\": {},\n  \"unsupported\": {},\n"

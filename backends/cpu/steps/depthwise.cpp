@@ -33,7 +33,7 @@ int64_t merged_channels(const Layer& layer) {
 }
 
 /// Weights less a zero point need nine bits.
-const DepthwiseKernels& choose_words(const MicroKernels& kernels, const Layer& layer) {
+const DepthwiseKernels& choose_depthwise_words(const MicroKernels& kernels, const Layer& layer) {
   const bool takes_quads = kernels.depthwise_quads.depth != 0 && layer.weight_zero_point == 0;
   return takes_quads ? kernels.depthwise_quads : kernels.depthwise_pairs;
 }
@@ -48,7 +48,7 @@ class Strips {
         input_(site.inputs[0]),
         result_(site.results[0]),
         scaling_(std::move(scaling)),
-        kernels_(choose_words(*site.machine.micro, layer)),
+        kernels_(choose_depthwise_words(*site.machine.micro, layer)),
         depth_(kernels_.depth),
         strip_rows_(y_.stride == 1 && y_.dilation == 1 && y_.kernel % depth_ != 0 && y_.output > 1 ? 2 : 1),
         strips_(ceil_div(y_.output, strip_rows_)),

@@ -23,7 +23,7 @@ void require_types(NodeExport& node) {
   if (takes_bf16 || node.result_type().dtype() == DType::bf16) node.require_opset(first_opset_with_bf16_draws);
 }
 
-void emit_real_draw(NodeExport& node, std::string_view plain, std::string_view like, Attributes attributes) {
+void export_real_draw(NodeExport& node, std::string_view plain, std::string_view like, Attributes attributes) {
   const auto& op = node.op<RealDraw>();
   require_types(node);
   attributes.dtype("dtype", op.dtype);
@@ -36,14 +36,14 @@ void emit_real_draw(NodeExport& node, std::string_view plain, std::string_view l
 
 void export_uniform(NodeExport& node) {
   const auto& op = node.op<RandomUniform>();
-  emit_real_draw(node, "RandomUniform", "RandomUniformLike",
-                 stream_attributes(op.stream).real("low", op.low).real("high", op.high));
+  export_real_draw(node, "RandomUniform", "RandomUniformLike",
+                   stream_attributes(op.stream).real("low", op.low).real("high", op.high));
 }
 
 void export_normal(NodeExport& node) {
   const auto& op = node.op<RandomNormal>();
-  emit_real_draw(node, "RandomNormal", "RandomNormalLike",
-                 stream_attributes(op.stream).real("mean", op.mean).real("scale", op.scale));
+  export_real_draw(node, "RandomNormal", "RandomNormalLike",
+                   stream_attributes(op.stream).real("mean", op.mean).real("scale", op.scale));
 }
 
 void export_bernoulli(NodeExport& node) {

@@ -4,15 +4,15 @@
 namespace quantiler::onnx {
 namespace {
 
-int64_t least_opset(const TensorAffineType& form) {
+int64_t least_dynamic_opset(const TensorAffineType& form) {
   const int bits = bit_width(form.storage());
   if (form.block() > 0 || bits == 4 || bits == 16) return 21;
   return form.axis() ? 13 : 10;
 }
 
 /// The inputs and the attributes that QuantizeLinear and DequantizeLinear share. Both compute in f32 here.
-Name add_linear(NodeExport& node, std::string_view op_type, Name x, const TensorAffineType& form) {
-  node.require_opset(least_opset(form));
+Name add_dynamic_linear(NodeExport& node, std::string_view op_type, Name x, const TensorAffineType& form) {
+  node.require_opset(least_dynamic_opset(form));
   const TensorType& scale_type = node.input_type(1);
   Name scale = node.add_cast(node.input(1), scale_type.dtype(), DType::f32);
   if (!form.axis() && scale_type.rank() > 0) scale = node.add_reshape(scale, {});
@@ -33,29 +33,29 @@ Name add_linear(NodeExport& node, std::string_view op_type, Name x, const Tensor
   return node.add(op_type, {x, scale, zero_point}, attributes);
 }
 
-void export_quantize(NodeExport& node) {
+void export_dynamic_quantize(NodeExport& node) {
   const auto& op = node.op<QuantizeDynamic>();
   if (bit_width(op.to) > 16) fail("ONNX cannot quantize to {}; use at most 16 bits", to_string(op.to));
   const TensorAffineType form = op.layout.dynamic_type(node.graph().operands(node.value()), op.to);
   const Name x = node.add_cast(node.input(0), node.input_type(0).dtype(), DType::f32);
-  node.set_output(add_linear(node, "QuantizeLinear", x, form));
+  node.set_output(add_dynamic_linear(node, "QuantizeLinear", x, form));
 }
 
-void export_dequantize(NodeExport& node) {
+void export_dynamic_dequantize(NodeExport& node) {
   const auto& op = node.op<DequantizeDynamic>();
   const DType storage = node.input_type(0).dtype();
   if (bit_width(storage) > 16 && storage != DType::i32) {
     fail("ONNX cannot dequantize {}; use i32, or at most 16 bits", to_string(storage));
   }
   const TensorAffineType form = op.layout.dynamic_type(node.graph().operands(node.value()), storage);
-  node.set_output(node.add_cast(add_linear(node, "DequantizeLinear", node.input(0), form), DType::f32, op.to));
+  node.set_output(node.add_cast(add_dynamic_linear(node, "DequantizeLinear", node.input(0), form), DType::f32, op.to));
 }
 
 }  // namespace
 
 void add_dynamic_quantization_exporters(Exporters& table) {
-  table.add(QuantizeDynamic::id, export_quantize);
-  table.add(DequantizeDynamic::id, export_dequantize);
+  table.add(QuantizeDynamic::id, export_dynamic_quantize);
+  table.add(DequantizeDynamic::id, export_dynamic_dequantize);
 }
 
 }  // namespace quantiler::onnx

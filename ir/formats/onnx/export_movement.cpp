@@ -10,7 +10,7 @@
 namespace quantiler::onnx {
 namespace {
 
-Attributes axis_attribute(NodeExport& node, int64_t axis) {
+Attributes attributes_for_axis(NodeExport& node, int64_t axis) {
   return Attributes().integer("axis", written_axis(node, axis, node.input_type(0)));
 }
 
@@ -32,7 +32,7 @@ void export_slice(NodeExport& node) {
 
 void export_split(NodeExport& node) {
   const auto& op = node.op<Split>();
-  Attributes attributes = axis_attribute(node, op.axis);
+  Attributes attributes = attributes_for_axis(node, op.axis);
   if (node.opset() >= 13) {
     node.emit("Split", {node.input(0), node.add_integers(op.sizes)}, attributes);
   } else {
@@ -66,7 +66,7 @@ void export_pad(NodeExport& node) {
 void export_gather(NodeExport& node) {
   const DType index_type = node.input_type(1).dtype();
   const Name indices = node.add_cast(node.input(1), index_type, index_type == DType::i32 ? DType::i32 : DType::i64);
-  node.emit("Gather", {node.input(0), indices}, axis_attribute(node, node.op<Gather>().axis));
+  node.emit("Gather", {node.input(0), indices}, attributes_for_axis(node, node.op<Gather>().axis));
 }
 
 void export_broadcast(NodeExport& node) {
@@ -100,7 +100,7 @@ void add_view_exporters(Exporters& table) {
   });
   table.add(Flatten::id, [](NodeExport& node) {
     if (!is_float(node.input_type(0).dtype())) node.require_opset(9);
-    node.emit("Flatten", node.inputs(), axis_attribute(node, node.op<Flatten>().axis));
+    node.emit("Flatten", node.inputs(), attributes_for_axis(node, node.op<Flatten>().axis));
   });
 }
 
@@ -109,8 +109,9 @@ void add_view_exporters(Exporters& table) {
 void add_movement_exporters(Exporters& table) {
   add_view_exporters(table);
   table.add(Broadcast::id, export_broadcast);
-  table.add(Concat::id,
-            [](NodeExport& node) { node.emit("Concat", node.inputs(), axis_attribute(node, node.op<Concat>().axis)); });
+  table.add(Concat::id, [](NodeExport& node) {
+    node.emit("Concat", node.inputs(), attributes_for_axis(node, node.op<Concat>().axis));
+  });
   table.add(DepthToSpace::id, export_depth_to_space);
   table.add(Gather::id, export_gather);
   table.add(Pad::id, export_pad);

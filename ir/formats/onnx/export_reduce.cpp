@@ -69,7 +69,7 @@ void export_pool(NodeExport& node) {
   node.set_output(node.add_transpose(result, inverse_permutation(perm)));
 }
 
-auto reduction(std::string_view op_type) {
+auto reduction_named(std::string_view op_type) {
   return [op_type](NodeExport& node) { emit_reduce(node, op_type); };
 }
 
@@ -80,12 +80,12 @@ void add_reduce_exporters(Exporters& table) {
   table.add(TopK::id, export_top_k);
   table.add("average_pool", export_pool);
   table.add("max_pool", export_pool);
-  table.add("reduce_l2", reduction("ReduceL2"));
-  table.add("reduce_max", reduction("ReduceMax"));
-  table.add("reduce_mean", reduction("ReduceMean"));
-  table.add("reduce_min", reduction("ReduceMin"));
-  table.add("reduce_prod", reduction("ReduceProd"));
-  table.add("reduce_sum", reduction("ReduceSum"));
+  table.add("reduce_l2", reduction_named("ReduceL2"));
+  table.add("reduce_max", reduction_named("ReduceMax"));
+  table.add("reduce_mean", reduction_named("ReduceMean"));
+  table.add("reduce_min", reduction_named("ReduceMin"));
+  table.add("reduce_prod", reduction_named("ReduceProd"));
+  table.add("reduce_sum", reduction_named("ReduceSum"));
 }
 
 }  // namespace quantiler::onnx

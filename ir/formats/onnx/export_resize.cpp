@@ -61,7 +61,7 @@ Name add_sizes(NodeExport& node, const Resize& op, Attributes& attributes) {
   return node.add("Add", {kept, node.add_integers(sizes)});
 }
 
-void emit_early_resize(NodeExport& node, const Resize& op, Attributes attributes) {
+void export_early_resize(NodeExport& node, const Resize& op, Attributes attributes) {
   if (shrinks(op)) node.require_opset(10);
   if (node.opset() < 9) {
     node.emit("Upsample", node.inputs(), attributes.reals("scales", op.scales));
@@ -75,7 +75,7 @@ void export_resize(NodeExport& node) {
   Attributes attributes;
   attributes.text("mode", modes.at(static_cast<size_t>(op.mode)));
   if (node.opset() < 11 && has_early_form(op)) {
-    emit_early_resize(node, op, attributes);
+    export_early_resize(node, op, attributes);
     return;
   }
   node.require_opset(op.coordinates == ResizeCoordinates::half_pixel_symmetric ? 19 : 11);

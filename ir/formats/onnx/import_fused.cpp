@@ -57,7 +57,7 @@ auto skip_layer_norm(bool centered) {
 }
 
 /// The first `columns` entries of each row of a matrix that is packed into bytes, low bits first.
-Ints unpacked(const Tensor& bytes, int64_t bits, int64_t rows, int64_t columns) {
+Ints unpacked_rows(const Tensor& bytes, int64_t bits, int64_t rows, int64_t columns) {
   const int64_t row_bytes = bytes.size() / rows;
   if (bytes.dtype() != DType::u8 || bytes.size() % rows != 0 || row_bytes * 8 / bits < columns) {
     unsupported("{}{} does not pack {} rows of {} entries", to_string(bytes.dtype()), to_string(bytes.shape()), rows,
@@ -83,13 +83,14 @@ void import_matmul_nbits(NodeImport& node) {
   if (bits != 2 && bits != 4 && bits != 8) unsupported("it has {} bits, where 2, 4 or 8 would work", bits);
   if (node.has_input(4)) unsupported("g_idx is not supported");
   const DType storage = bits == 8 ? DType::u8 : DType::u4;
-  Tensor weights = Tensor::from_integers(storage, {rows, depth}, unpacked(node.constant_input(1), bits, rows, depth));
+  Tensor weights =
+      Tensor::from_integers(storage, {rows, depth}, unpacked_rows(node.constant_input(1), bits, rows, depth));
 
   const int64_t blocks = ceil_div(depth, block);
   const std::vector<double> reals = node.constant_input(2).reals();
   if (std::ssize(reals) != rows * blocks) fail("it has {} scales for {} blocks", reals.size(), rows * blocks);
   Ints zero_points(reals.size(), int64_t{1} << (bits - 1));
-  if (node.has_input(3)) zero_points = unpacked(node.constant_input(3), bits, rows, blocks);
+  if (node.has_input(3)) zero_points = unpacked_rows(node.constant_input(3), bits, rows, blocks);
   std::vector<float> scales(reals.begin(), reals.end());
   for (int64_t cell = 0; cell < std::ssize(scales); ++cell) {
     if (!std::isfinite(scales[cell])) fail("one of its scales is {}", scales[cell]);

@@ -13,7 +13,7 @@ constexpr size_t codes_output = 0;
 constexpr size_t zero_point_output = 2;
 
 /// x, if the node is the smaller or the larger of zero and all of x.
-Probe bounded(const Probe& node, std::string_view with_zero, std::string_view reduction) {
+Probe match_bounded(const Probe& node, std::string_view with_zero, std::string_view reduction) {
   const Probe extreme = node.as(with_zero)[0].as(reduction);
   return node[1].scalar() == 0 && extreme.has_rank(0, 0) ? extreme[0] : Probe();
 }
@@ -21,8 +21,8 @@ Probe bounded(const Probe& node, std::string_view with_zero, std::string_view re
 /// x, if the node is the scale that DynamicQuantizeLinear picks for it.
 Probe scaled_by(const Probe& scale) {
   const Probe width = scale.as("select")[2].as("div")[0].as("sub");
-  const Probe x = bounded(width[0], "maximum", "reduce_max");
-  const bool matches = x.is_same(bounded(width[1], "minimum", "reduce_min")) && x.type().dtype() == DType::f32 &&
+  const Probe x = match_bounded(width[0], "maximum", "reduce_max");
+  const bool matches = x.is_same(match_bounded(width[1], "minimum", "reduce_min")) && x.type().dtype() == DType::f32 &&
                        scale[0].as("equal")[0].is_same(width) && scale[0][1].scalar() == 0 && scale[1].scalar() == 1 &&
                        scale[2][1].scalar() == 255;
   return matches ? x : Probe();
@@ -120,7 +120,7 @@ bool fits_operand(const Probe& zero_point, std::optional<int> trailing_axes) {
   return is_list && shape[0] == count && (count == 1 || trailing_axes == std::ssize(shape) - 1);
 }
 
-std::optional<Centered> centered(const Probe& reals, std::optional<int> trailing_axes) {
+std::optional<Centered> match_centered(const Probe& reals, std::optional<int> trailing_axes) {
   if (reals.constant()) return recentered(reals);
   Centered operand{reals, bytes_behind(reals.past("sub"), DType::u8)};
   if (!operand.codes.is_found()) operand.codes = bytes_behind(reals.past("sub"), DType::i8);
@@ -133,8 +133,8 @@ std::optional<Centered> centered(const Probe& reals, std::optional<int> trailing
 }
 
 bool emit_integer_product(NodeExport& node, const Probe& root, int weight_trailing_axes, const Attributes& attributes) {
-  const std::optional<Centered> a = centered(root[0][0], std::nullopt);
-  const std::optional<Centered> b = centered(root[0][1], weight_trailing_axes);
+  const std::optional<Centered> a = match_centered(root[0][0], std::nullopt);
+  const std::optional<Centered> b = match_centered(root[0][1], weight_trailing_axes);
   if (!a || !b || root[0][2] || root.type().dtype() != DType::i32) return false;
   node.emit(node.source_op(),
             {a->codes_name(node), b->codes_name(node), a->zero_point_name(node), b->zero_point_name(node)}, attributes);

@@ -88,7 +88,7 @@ bool restore_matmul(NodeExport& node, const Probe& root) {
   return a && b && Inputs(node).quantized(a).quantized(b).parameters(root).emit("");
 }
 
-bool restore_gemm(NodeExport& node, const Probe& root) {
+bool restore_qgemm(NodeExport& node, const Probe& root) {
   const auto* matmul = root[0].op<MatMul>();
   if (!matmul || matmul->types != ContractionTypes()) return false;
   const Probe a = activation_of(root[0][0], root);
@@ -172,7 +172,7 @@ void add_qoperator_restorers(Exporters& table) {
   };
   add("", "QLinearConv", restore_conv);
   add("", "QLinearMatMul", restore_matmul);
-  add(microsoft_domain, "QGemm", restore_gemm);
+  add(microsoft_domain, "QGemm", restore_qgemm);
   add(microsoft_domain, "QLinearAdd", binary("add"));
   add(microsoft_domain, "QLinearAveragePool", unary("average_pool", average_pool_attributes));
   add(microsoft_domain, "QLinearConcat", restore_concat);

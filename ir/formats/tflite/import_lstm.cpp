@@ -15,7 +15,7 @@
 namespace quantiler::tflite {
 namespace {
 
-constexpr int activation_slot = 0, cell_clip_slot = 1, time_major_slot = 3;
+constexpr int lstm_activation_slot = 0, cell_clip_slot = 1, time_major_slot = 3;
 /// Operands. Each of the first three starts a run of four: the input, forget, cell and output gates.
 constexpr size_t input_weights = 1, recurrent_weights = 5, biases = 12, hidden_state = 18, cell_state = 19;
 /// The three logistic gates are put side by side, and the cell gate last.
@@ -173,7 +173,7 @@ void refuse_variants(NodeImport& node) {
   if (node.has_input(10)) refuse("peepholes");
   if (node.has_input(16)) refuse("a projection");
   if (node.has_input(21)) refuse("layer normalization");
-  if (node.activation(activation_slot) != Activation::tanh) refuse("another activation");
+  if (node.activation(lstm_activation_slot) != Activation::tanh) refuse("another activation");
 }
 
 Sizes checked_sizes(NodeImport& node, bool time_major) {

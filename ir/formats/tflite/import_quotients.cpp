@@ -8,7 +8,7 @@
 namespace quantiler::tflite {
 namespace {
 
-constexpr int activation_slot = 0;
+constexpr int div_activation_slot = 0;
 
 /// a / b on codes: a normalized numerator times a reciprocal from a table, and then a shift that undoes both.
 Expr quotient(NodeImport& node, const Expr& a, const Expr& b, const Scaling& factor) {
@@ -30,7 +30,7 @@ Expr quotient(NodeImport& node, const Expr& a, const Expr& b, const Scaling& fac
 }
 
 void import_div(NodeImport& node) {
-  const Activation activation = node.activation(activation_slot);
+  const Activation activation = node.activation(div_activation_slot);
   if (!node.output_type().affine()) {
     const bool real = is_float(node.output_type().dtype());
     const Value a = real ? node.real_input(0) : node.input(0);
@@ -46,7 +46,8 @@ void import_div(NodeImport& node) {
 }
 
 void import_l2_normalization(NodeImport& node) {
-  if (node.activation(activation_slot) != Activation::none) fail("has a fused activation, which TFLite does not allow");
+  if (node.activation(div_activation_slot) != Activation::none)
+    fail("has a fused activation, which TFLite does not allow");
   const int rank = node.type(node.input(0)).rank();
   if (rank == 0) fail("its input is a scalar, but must have an axis to normalize along");
   if (!node.is_quantized()) {

@@ -13,17 +13,17 @@
 namespace quantiler::tflite {
 namespace {
 
-constexpr int rank_slot = 0, activation_slot = 1;
+constexpr int rank_slot = 0, svdf_activation_slot = 1;
 constexpr size_t feature_weights = 1, time_weights = 2, bias = 3, state = 4;
 
-struct Sizes {
+struct SvdfSizes {
   int64_t batch, features, filters, memory, rank;
 };
 
-Sizes checked_sizes(NodeImport& node) {
+SvdfSizes checked_svdf_sizes(NodeImport& node) {
   const Shape x = filled_shape(node, 0, 2);
   const Shape times = filled_shape(node, time_weights, 2);
-  const Sizes sizes{x[0], x[1], times[0], times[1], node.options().scalar<int32_t>(rank_slot)};
+  const SvdfSizes sizes{x[0], x[1], times[0], times[1], node.options().scalar<int32_t>(rank_slot)};
   if (sizes.rank <= 0 || sizes.filters % sizes.rank != 0) {
     fail("its rank is {}, but must divide the {} filters", sizes.rank, sizes.filters);
   }
@@ -33,13 +33,13 @@ Sizes checked_sizes(NodeImport& node) {
 }
 
 /// The time weights that meet an entry, in one row.
-Value used_weights(NodeImport& node, Value weights, const Sizes& sizes) {
+Value used_weights(NodeImport& node, Value weights, const SvdfSizes& sizes) {
   if (node.is_kept(state)) return reshaped(node, weights, {1, sizes.filters * sizes.memory});
   return reshaped(node, sliced(node, weights, 1, sizes.memory - 1, sizes.memory), {1, sizes.filters});
 }
 
 /// The memory without each filter's oldest entry, and with its newest. Both are [batch, filters * memory].
-Value shifted(NodeImport& node, Value memory, Value newest, const Sizes& sizes) {
+Value shifted(NodeImport& node, Value memory, Value newest, const SvdfSizes& sizes) {
   expect_shape(node, state, {sizes.batch, sizes.filters * sizes.memory});
   if (sizes.memory == 1) return newest;
   const Value rows = reshaped(node, memory, {sizes.batch, sizes.filters, sizes.memory});
@@ -48,7 +48,7 @@ Value shifted(NodeImport& node, Value memory, Value newest, const Sizes& sizes) 
 }
 
 /// Weighs the entries, which have a row for each of the batch, and adds up the filters of each unit.
-Value unit_sums(NodeImport& node, Value entries, Value weights, const Sizes& sizes) {
+Value unit_sums(NodeImport& node, Value entries, Value weights, const SvdfSizes& sizes) {
   const Value weighted = binary(node, BinaryKind::mul, entries, weights);
   Reduce sum(ReduceKind::sum, {2});
   sum.keep_dims = false;
@@ -56,7 +56,7 @@ Value unit_sums(NodeImport& node, Value entries, Value weights, const Sizes& siz
   return node.add(sum, {reshaped(node, weighted, {sizes.batch, units, node.shape(entries)[1] / units})});
 }
 
-Value float_svdf(NodeImport& node, const Sizes& sizes) {
+Value float_svdf(NodeImport& node, const SvdfSizes& sizes) {
   MatMul product;
   product.transpose_b = true;
   Value entries = node.add(product, {node.real_input(0), node.real_input(feature_weights)});
@@ -66,11 +66,11 @@ Value float_svdf(NodeImport& node, const Sizes& sizes) {
   }
   Value sums = unit_sums(node, entries, used_weights(node, node.real_input(time_weights), sizes), sizes);
   if (node.has_input(bias)) sums = binary(node, BinaryKind::add, sums, node.real_input(bias));
-  return activated(node, sums, node.activation(activation_slot));
+  return activated(node, sums, node.activation(svdf_activation_slot));
 }
 
 /// TFLite's integer kernel takes no notice of the fused activation, nor of the weights' zero points.
-Value integer_svdf(NodeImport& node, const Sizes& sizes) {
+Value integer_svdf(NodeImport& node, const SvdfSizes& sizes) {
   const TensorAffineType input = codes_of(node, 0, {DType::i8});
   const TensorAffineType memory = codes_of(node, state, {DType::i16, DType::i8});
   const float feature_scale = codes_of(node, feature_weights, {DType::i8}).scale();
@@ -107,7 +107,7 @@ Value integer_svdf(NodeImport& node, const Sizes& sizes) {
 
 void add_svdf_importers(Importers& table) {
   table.add("SVDF", [](NodeImport& node) {
-    const Sizes sizes = checked_sizes(node);
+    const SvdfSizes sizes = checked_svdf_sizes(node);
     node.set_output(node.is_quantized() ? integer_svdf(node, sizes) : float_svdf(node, sizes));
   });
 }

@@ -11,8 +11,8 @@ namespace {
 constexpr size_t shape_operand = 0;
 constexpr size_t weights_operand = 1;
 constexpr size_t data_operand = 2;
-constexpr size_t bias_operand = 3;
-constexpr int activation_slot = 3;
+constexpr size_t transpose_conv_bias_operand = 3;
+constexpr int transpose_conv_activation_slot = 3;
 constexpr int64_t most_phases = 4096;
 
 template <typename T>
@@ -55,10 +55,10 @@ Value on_codes(NodeImport& node, Value x, const Window& forward, const Shape& re
   Layer layer{.x = x,
               .weights = phase_weights(node, strides),
               .window = {.pads = Ints(4)},
-              .activation = node.activation(activation_slot),
+              .activation = node.activation(transpose_conv_activation_slot),
               .rounds_scale_product = node.is_uint8(data_operand)};
-  if (node.has_input(bias_operand)) {
-    const Tensor bias = node.constant(bias_operand);
+  if (node.has_input(transpose_conv_bias_operand)) {
+    const Tensor bias = node.constant(transpose_conv_bias_operand);
     layer.bias = node.add_constant(
         Tensor::from_integers(bias.dtype(), {phases * bias.size()}, repeated(bias.integers(), phases)));
   }
@@ -92,8 +92,8 @@ Value on_reals(NodeImport& node, Value x, const Window& forward, const Shape& re
     conv.output_padding[axis] = std::max<int64_t>(-excess, 0);
   }
   Values operands{x, real_weights(node, transposed(node, weights, {3, 1, 2, 0}))};
-  if (node.has_input(bias_operand)) operands.push_back(node.real_input(bias_operand));
-  return activated(node, node.add(conv, operands), node.activation(activation_slot));
+  if (node.has_input(transpose_conv_bias_operand)) operands.push_back(node.real_input(transpose_conv_bias_operand));
+  return activated(node, node.add(conv, operands), node.activation(transpose_conv_activation_slot));
 }
 
 void import_transpose_conv(NodeImport& node) {

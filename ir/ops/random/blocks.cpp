@@ -8,9 +8,6 @@ namespace {
 constexpr int threefry_rounds = 20;
 constexpr uint64_t top_bit = uint64_t{1} << 63;
 
-uint32_t low_half(uint64_t value) { return static_cast<uint32_t>(value); }
-uint32_t high_half(uint64_t value) { return static_cast<uint32_t>(value >> 32); }
-
 }  // namespace
 
 Words4x32 philox4x32(uint64_t key, Words4x32 counter, int64_t rounds) {

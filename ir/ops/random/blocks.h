@@ -11,6 +11,9 @@ using Words2x32 = std::array<uint32_t, 2>;
 using Words4x32 = std::array<uint32_t, 4>;
 using Words4x64 = std::array<uint64_t, 4>;
 
+inline uint32_t low_half(uint64_t value) { return static_cast<uint32_t>(value); }
+inline uint32_t high_half(uint64_t value) { return static_cast<uint32_t>(value >> 32); }
+
 Words4x32 philox4x32(uint64_t key, Words4x32 counter, int64_t rounds);
 Words2x32 threefry2x32(Words2x32 key, Words2x32 counter);
 /// For the kind `tvm`, each mix adds its second word twice before the xor, and the last key injection is left out.

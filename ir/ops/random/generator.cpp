@@ -6,9 +6,6 @@ namespace {
 
 using Words = std::vector<uint64_t>;
 
-uint32_t low_half(uint64_t value) { return static_cast<uint32_t>(value); }
-uint32_t high_half(uint64_t value) { return static_cast<uint32_t>(value >> 32); }
-
 Words philox_words(std::span<const Tensor> state, int64_t rounds, size_t count) {
   const uint64_t key = state[0].data<uint64_t>()[0];
   uint64_t low = state[1].data<uint64_t>()[0];

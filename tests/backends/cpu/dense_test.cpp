@@ -15,7 +15,7 @@ TensorAffineType with_zero_point(int64_t zero_point) {
   return TensorAffineType::per_tensor(DType::i8, 0.05F, zero_point);
 }
 
-double typical_sum(double product, int64_t terms) { return product * std::sqrt(static_cast<double>(terms)); }
+double typical_sum_of(double product, int64_t terms) { return product * std::sqrt(static_cast<double>(terms)); }
 
 /// Checks the bits on every machine, and the kernel that AVX2 takes if this CPU has it.
 void check_with_avx2_kernel(Case& test, Value output, std::string_view kernel) {
@@ -41,7 +41,7 @@ TEST_CASE("3x3 convolutions by tiles are exact") {
                     test.graph.add_constant(test.tensor(DType::i8, weights),
                                             test.one_in(4) ? test.affine(DType::i8) : TensorAffineType()),
                     test.graph.add_constant(test.tensor(DType::i32, {weights[0]}))};
-    if (!test.one_in(3)) test.add_multipliers(operands, weights[0], typical_sum(8000, 9 * image[3]));
+    if (!test.one_in(3)) test.add_multipliers(operands, weights[0], typical_sum_of(8000, 9 * image[3]));
     check_with_avx2_kernel(test, test.graph.add(conv, operands), "winograd");
   }
 }
@@ -91,7 +91,7 @@ TEST_CASE("convolutions of mostly small data are exact, however many outliers it
                                with_zero_point(test.one_of({-128, -128, -115}))),
                     test.graph.add_constant(weights, TensorAffineType()),
                     test.graph.add_constant(test.tensor(DType::i32, {shape[0]}))};
-    if (test.one_in(3)) test.add_multipliers(operands, shape[0], typical_sum(8000, weights.size() / shape[0]));
+    if (test.one_in(3)) test.add_multipliers(operands, shape[0], typical_sum_of(8000, weights.size() / shape[0]));
     test.check(test.graph.add(conv, operands), "");
   }
 }
@@ -134,7 +134,7 @@ TEST_CASE("convolutions of i16 data are exact") {
         test.graph.add_constant(random_or_lowest(test, DType::i8, shape), with_zero_point(test.one_of({0, 127}))),
         test.graph.add_constant(Tensor::from_integers(DType::i48, {shape[0]}, bias))};
     if (!test.one_in(3))
-      add_wide_multipliers(test, operands, shape[0], typical_sum(2e6, element_count(shape) / shape[0]));
+      add_wide_multipliers(test, operands, shape[0], typical_sum_of(2e6, element_count(shape) / shape[0]));
     test.check(test.graph.add(conv, operands), "convolution");
   }
 }
@@ -151,7 +151,7 @@ TEST_CASE("matrix products with an i16 operand are exact") {
     matmul.output = test.narrowing();
     Values operands{test.input(random_or_lowest(test, left, a), test.affine(left)),
                     test.input(random_or_lowest(test, right, b), test.affine(right))};
-    if (!test.one_in(3)) add_wide_multipliers(test, operands, 1, typical_sum(left == right ? 3e8 : 2e6, depth));
+    if (!test.one_in(3)) add_wide_multipliers(test, operands, 1, typical_sum_of(left == right ? 3e8 : 2e6, depth));
     test.check(test.graph.add(matmul, operands), "matmul");
   }
 }

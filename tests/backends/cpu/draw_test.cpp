@@ -14,7 +14,9 @@ Generator any_generator(Case& c) {
   return {kind, kind == GeneratorKind::philox && c.one_in(3) ? 7 : 10};
 }
 
-Shape any_shape(Case& c) { return {c.between(1, 3), c.one_in(6) ? 17'001 : c.between(1, c.one_in(3) ? 40 : 1500)}; }
+Shape any_draw_shape(Case& c) {
+  return {c.between(1, 3), c.one_in(6) ? 17'001 : c.between(1, c.one_in(3) ? 40 : 1500)};
+}
 
 /// Philox's counter often carries within the draw.
 Values add_state(Case& c, const Generator& generator) {
@@ -34,7 +36,7 @@ Values add_state(Case& c, const Generator& generator) {
 RandomCodes any_codes(Case& c) {
   RandomCodes op;
   op.generator = any_generator(c);
-  op.shape = any_shape(c);
+  op.shape = any_draw_shape(c);
   op.distribution = c.one_in(3) ? Distribution::normal : Distribution::uniform;
   op.bits = op.distribution == Distribution::normal ? normal_bits : c.one_of({7, 10, 23, 23, 31});
   op.to = c.affine(c.one_of({DType::i8, DType::u8, DType::i16}));
@@ -48,7 +50,7 @@ TEST_CASE("drawn words and floats have the reference's bits") {
     Case c(seed);
     RandomValues op;
     op.generator = any_generator(c);
-    op.shape = any_shape(c);
+    op.shape = any_draw_shape(c);
     op.dtype = c.one_of({DType::f32, DType::f32, DType::f16, DType::bf16});
     op.distribution = c.one_in(2) ? Distribution::normal : Distribution::uniform;
     op.scale = c.one_of({1.0, -0.3, 77.7});

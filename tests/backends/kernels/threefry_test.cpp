@@ -29,7 +29,7 @@ Tensors results_of(const std::string& op, const Words& state) {
 }
 
 /// Often with a counter that is about to run out, or a path that is full or nearly so.
-Values add_state(Trial& trial, const Generator& generator) {
+Values add_generator_state(Trial& trial, const Generator& generator) {
   if (generator.kind == GeneratorKind::philox) {
     return {trial.add(trial.tensor(DType::u64, {})), trial.add(trial.tensor(DType::u64, {})),
             trial.add(trial.tensor(DType::u64, {}))};
@@ -144,7 +144,7 @@ TEST_CASE("the kernels of states and words match the reference in any box") {
     RandomBits bits;
     bits.generator = any_generator(trial);
     bits.shape = trial.shape();
-    const Values state = add_state(trial, bits.generator);
+    const Values state = add_generator_state(trial, bits.generator);
     trial.check(bits, state);
     if (bits.generator.is_splittable()) {
       ThreefryNext next;
@@ -173,7 +173,7 @@ TEST_CASE("the kernels of values and codes match the reference for every generat
       op.scale = parameter();
       op.offset = parameter();
     }
-    const Values state = add_state(trial, op.generator);
+    const Values state = add_generator_state(trial, op.generator);
     trial.check(op, state);
 
     RandomCodes codes;

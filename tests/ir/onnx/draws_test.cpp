@@ -14,7 +14,7 @@
 namespace quantiler::test {
 namespace {
 
-Graph graph_of(const OnnxBuilder& model) { return parse_onnx(model.bytes(), "draws.onnx"); }
+Graph read_draws(const OnnxBuilder& model) { return parse_onnx(model.bytes(), "draws.onnx"); }
 
 OnnxBuilder& add_uniform(OnnxBuilder& model, const std::string& name, const Ints& shape = {16}) {
   return model.node("RandomUniform", {}, {name}, {{"shape", shape}});
@@ -25,11 +25,11 @@ TEST_CASE("twins draw different values, with or without a seed") {
   OnnxBuilder model;
   model.node("RandomNormal", {}, {"a"}, attributes).node("RandomNormal", {}, {"b"}, attributes);
   add_uniform(add_uniform(model, "c"), "d").output("a").output("b").output("c").output("d");
-  const Tensors drawn = evaluate(graph_of(model), {});
+  const Tensors drawn = evaluate(read_draws(model), {});
   CHECK((drawn[0] != drawn[1]));
   CHECK((drawn[2] != drawn[3]));
-  CHECK((evaluate(graph_of(model), {}, {.seed = 1})[0] != drawn[0]));
-  CHECK((evaluate(graph_of(model), {}, {.run = 1})[0] != drawn[0]));
+  CHECK((evaluate(read_draws(model), {}, {.seed = 1})[0] != drawn[0]));
+  CHECK((evaluate(read_draws(model), {}, {.run = 1})[0] != drawn[0]));
 }
 
 TEST_CASE("a stream owes nothing to names, node order or other parts of the graph") {
@@ -37,12 +37,12 @@ TEST_CASE("a stream owes nothing to names, node order or other parts of the grap
   add_uniform(add_uniform(plain, "a"), "b").node("Sub", {"a", "b"}, {"y"}).output("y");
   OnnxBuilder renamed;
   add_uniform(add_uniform(renamed, "right"), "left").node("Sub", {"left", "right"}, {"z"}).output("z");
-  CHECK(structural_hash(graph_of(plain)) == structural_hash(graph_of(renamed)));
+  CHECK(structural_hash(read_draws(plain)) == structural_hash(read_draws(renamed)));
 
   OnnxBuilder grown;
   add_uniform(add_uniform(add_uniform(grown, "other", {5}), "dead"), "twin");
   add_uniform(add_uniform(grown, "a"), "b").node("Sub", {"a", "b"}, {"y"}).output("other").output("y").output("twin");
-  CHECK((evaluate(graph_of(grown), {})[1] == evaluate(graph_of(plain), {})[0]));
+  CHECK((evaluate(read_draws(grown), {})[1] == evaluate(read_draws(plain), {})[0]));
 }
 
 TEST_CASE("a node that was copied with its stream gets another") {
@@ -63,7 +63,7 @@ TEST_CASE("every random op keeps its stream through each format") {
   model.node("Bernoulli", {"p"}, {"b"}, {{"dtype", 9}}).node("Multinomial", {"x"}, {"m"}, {{"sample_size", 4}});
   model.node("Dropout", {"x", "ratio", "training"}, {"y", "mask"}, {{"seed", 8}});
   add_uniform(model, "u").output("u").output("n").output("b").output("m").output("y").output("mask");
-  const Graph graph = graph_of(model);
+  const Graph graph = read_draws(model);
   require_known_ops(graph);
   const Tensors inputs = random_inputs(graph);
   for (const Graph& again : {parse_text(print_text(graph)), parse_json_graph(print_json_graph(graph), "draws.json"),
@@ -80,7 +80,7 @@ TEST_CASE("every random op keeps its stream through each format") {
 TEST_CASE("a bad attribute of a draw is named") {
   const auto refusal = [](const char* op, const std::vector<OnnxAttribute>& attributes) -> std::string {
     try {
-      graph_of(OnnxBuilder().node(op, {}, {"y"}, attributes).output("y"));
+      read_draws(OnnxBuilder().node(op, {}, {"y"}, attributes).output("y"));
     } catch (const Error& error) {
       return error.what();
     }

@@ -6,7 +6,7 @@
 namespace quantiler::test {
 namespace {
 
-constexpr int8_t yes = 1;
+constexpr int8_t flag_set = 1;
 
 TensorType bytes(Shape shape) { return codes(DType::u8, std::move(shape), 0.5, 99); }
 
@@ -43,7 +43,7 @@ TEST_CASE("TFLite slices") {
 TEST_CASE("TFLite pads") {
   CHECK(moved("PAD", {2}, {{1, 2}}, {5}) == Reals{99, 0, 1, 99, 99});
   CHECK(moved("MIRROR_PAD", {3}, {{2, 2}}, {7}) == Reals{2, 1, 0, 1, 2, 1, 0});
-  CHECK(moved("MIRROR_PAD", {3}, {{2, 2}}, {7}, {{0, yes}}) == Reals{1, 0, 0, 1, 2, 2, 1});
+  CHECK(moved("MIRROR_PAD", {3}, {{2, 2}}, {7}, {{0, flag_set}}) == Reals{1, 0, 0, 1, 2, 2, 1});
 }
 
 TEST_CASE("TFLite rearrangements") {
@@ -54,7 +54,7 @@ TEST_CASE("TFLite rearrangements") {
   CHECK(moved("SPACE_TO_BATCH_ND", {1, 3, 1}, {{2}, {0, 1}}, {2, 2, 1}) == Reals{0, 2, 1, 99});
   CHECK(moved("BATCH_TO_SPACE_ND", {4, 1, 1, 1}, {{2, 2}, {0, 0, 1, 0}}, {1, 2, 1, 1}) == Reals{1, 3});
   CHECK(moved("RESIZE_NEAREST_NEIGHBOR", {1, 1, 2, 1}, {{2, 3}}, {1, 2, 3, 1}) == Reals{0, 0, 1, 0, 0, 1});
-  CHECK(moved("RESIZE_NEAREST_NEIGHBOR", {1, 1, 2, 1}, {{1, 3}}, {1, 1, 3, 1}, {{1, yes}}) == Reals{0, 1, 1});
+  CHECK(moved("RESIZE_NEAREST_NEIGHBOR", {1, 1, 2, 1}, {{1, 3}}, {1, 1, 3, 1}, {{1, flag_set}}) == Reals{0, 1, 1});
 }
 
 TEST_CASE("TFLite splits and joins") {

@@ -24,7 +24,9 @@ std::string attribute(std::string_view name, AttributeKind kind, const Ints& val
   append_field(in_node, NodeField::attribute, message);
   return in_node;
 }
-std::string number(std::string_view name, int64_t value) { return attribute(name, AttributeKind::integer, {value}); }
+std::string integer_attribute(std::string_view name, int64_t value) {
+  return attribute(name, AttributeKind::integer, {value});
+}
 std::string list(std::string_view name, const Ints& values) { return attribute(name, AttributeKind::integers, values); }
 
 Tensor transposed(const Tensor& tensor, const Ints& perm) {
@@ -95,7 +97,7 @@ class ModelMaker {
   Name requantized(const Name& sums) {
     std::vector<double> factors;
     for (size_t channel = 0; channel < c_.w_scales.size(); ++channel) factors.push_back(c_.float_factor(channel));
-    const Name steps = node("DequantizeLinear", {sums, scales(factors)}, number("axis", 3));
+    const Name steps = node("DequantizeLinear", {sums, scales(factors)}, integer_attribute("axis", 3));
     return node("QuantizeLinear", {steps, scale(1), y_zero()});
   }
 
@@ -106,7 +108,7 @@ class ModelMaker {
     return node("QLinearConv",
                 {x, scale(c_.x_scale), x_zero(), constant(transposed(c_.w, {0, 3, 1, 2})), w_scale,
                  per_tensor ? w_zero() : constant(zeros), scale(c_.y_scale), y_zero(), constant(c_.bias)},
-                window + list("dilations", c_.window.dilations) + number("group", c_.groups()));
+                window + list("dilations", c_.window.dilations) + integer_attribute("group", c_.groups()));
   }
 
   Name add_windowed(const Name& x) {
@@ -114,7 +116,7 @@ class ModelMaker {
         list("kernel_shape", c_.kernel) + list("strides", c_.window.strides) + list("pads", c_.window.pads);
     if (c_.has_filter()) return add_convolution(x, window);
     if (c_.op == Kernel::max_pool) return node("MaxPool", {x}, window);
-    return quantized(node("AveragePool", {real_x(x)}, window + number("count_include_pad", 1)));
+    return quantized(node("AveragePool", {real_x(x)}, window + integer_attribute("count_include_pad", 1)));
   }
 
   Name add_op() {

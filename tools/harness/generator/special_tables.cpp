@@ -89,7 +89,7 @@ constexpr Entry integer_sets[] = {
 
 using Entries = std::span<const Entry>;
 
-const Entry* find(Entries entries, std::string_view name, Dialect dialect) {
+const Entry* find_entry(Entries entries, std::string_view name, Dialect dialect) {
   for (const Entry& entry : entries) {
     if (entry.since <= dialect && is_listed(name, entry.names)) return &entry;
   }
@@ -97,7 +97,7 @@ const Entry* find(Entries entries, std::string_view name, Dialect dialect) {
 }
 
 SpecialTable table_of_op(const Config& config, Entries ops, std::string_view otherwise) {
-  const Entry* entry = find(ops, config.op, config.dialect);
+  const Entry* entry = find_entry(ops, config.op, config.dialect);
   return {.rows = entry != nullptr ? entry->rows : otherwise, .has_operands = entry != nullptr};
 }
 
@@ -108,8 +108,8 @@ SpecialTable choose_special_table(const Config& config, const std::optional<json
   const bool is_float = config.type.is_float();
   if (const std::optional<json::Cursor> set = info ? info->find("special_test_set") : std::nullopt) {
     const std::string& name = read_text(*set);
-    const Entry* for_floats = find(float_sets, name, config.dialect);
-    const Entry* for_integers = find(integer_sets, name, config.dialect);
+    const Entry* for_floats = find_entry(float_sets, name, config.dialect);
+    const Entry* for_integers = find_entry(integer_sets, name, config.dialect);
     if (const Entry* entry = is_float ? for_floats : for_integers) {
       return {.rows = entry->rows, .has_one_first_row = name.starts_with("FIRST_")};
     }
