@@ -18,4 +18,7 @@ Rules prepare_rules();
 /// Applies them, together with simplify_rules().
 Graph prepare_for_quantization(Graph graph, const RuleTrace& trace = {});
 
+/// Unrolls recurrent layers, but gives their steps none of the 16-bit types that those rules do.
+Graph unroll_without_formats(Graph graph);
+
 }  // namespace quantiler

@@ -3,6 +3,7 @@
 #include <quantiler/ir/ops/structure.h>
 #include <quantiler/rewrite/integer/build.h>
 #include <quantiler/rewrite/integer/codes.h>
+#include <quantiler/rewrite/prepare/prepare.h>
 #include <quantiler/rewrite/prepare/restate.h>
 
 #include <cmath>
@@ -102,7 +103,7 @@ class SharedFormats : public RecurrentSteps {
   std::map<Value, Matrix> matrices_;
 };
 
-Rewrite unroll(const Match& m) {
+Rewrite unroll(const Match& m, bool has_formats) {
   Recurrent op = m.op<Recurrent>(m.root());
   Values operands = m.operands(m.root());
   const int64_t steps = m.type(operands[0]).shape()[0];
@@ -117,6 +118,7 @@ Rewrite unroll(const Match& m) {
     op.has.at(which) = false;
   }
   const Expander to = expander_for(m);
+  if (RecurrentSteps plain(to); !has_formats) return m.add(MakeTuple(), op.unroll(plain, operands));
   SharedFormats formats(m, to, hidden_bound(m, op, operands), op.has[Recurrent::initial_hidden]);
   return m.add(MakeTuple(), op.unroll(formats, operands));
 }
@@ -132,8 +134,14 @@ Rules recurrent_rules() {
           %all = lstm %x, %W, %R, %B, bias=true, direction=bidirectional
           %y = get %all, index=0
           return %y })",
-       .rewrite = unroll},
+       .rewrite = [](const Match& m) { return unroll(m, true); }},
   };
+}
+
+Graph unroll_without_formats(Graph graph) {
+  Rules rules = recurrent_rules();
+  rules[0].rewrite = [](const Match& m) { return unroll(m, false); };
+  return apply_rules(std::move(graph), rules);
 }
 
 }  // namespace quantiler

@@ -1,5 +1,7 @@
 #include <quantiler/analysis/real_values.h>
+#include <quantiler/ir/ops/elementwise.h>
 #include <quantiler/ir/ops/quantization.h>
+#include <quantiler/ir/state.h>
 #include <quantiler/rewrite/quantization/choose_type.h>
 #include <quantiler/rewrite/tflite/constraints.h>
 #include <quantiler/rewrite/tflite/conversion.h>
@@ -15,7 +17,7 @@ bool is_8_bit(const std::optional<TensorAffineType>& type) {
 /// The same grid in int8.
 TensorAffineType signed_type(const std::optional<TensorAffineType>& type) {
   if (!type || !is_8_bit(type)) {
-    fail("has the type {}, but --arithmetic tflite needs int8 or uint8 with one fixed, positive scale",
+    fail("has the type {}, but TFLite's arithmetic needs int8 or uint8 with one fixed, positive scale",
          type ? to_string(*type) : "of plain numbers");
   }
   return TensorAffineType::per_tensor(DType::i8, type->scale(),
@@ -57,16 +59,34 @@ WrittenFile Conversion::run() && {
     codes_[value.index] = result;
     if (!graph_[value].label.name.empty()) file_.set_label(result, graph_[value].label);
   }
-  for (const Port& output : graph_.outputs()) {
+  for (const Port& output : shown_outputs(graph_)) {
     in_context([&] { return fmt::format("output '{}'", output.name); }, [&] { add_output(output); });
   }
+  assign_states();
   return file_.finish();
 }
 
+Codes Conversion::state_codes(const Port& input) {
+  const TensorType& stated = graph_.type(input.value);
+  const TensorType type = TensorType(DType::i8, stated.shape()).with_affine(signed_type(stated.affine()));
+  const std::vector<double> start = meaning_of_state(initial_state(graph_, input), stated);
+  handles_[input.name] = file_.add_variable(input.name, type, state_standing_for(start, type));
+  return add("READ_VARIABLE", {handles_[input.name]}, type.shape(), *type.affine());
+}
+
+void Conversion::assign_states() {
+  for (const StatePorts& state : checked_state_ports(graph_)) {
+    const Port& input = graph_.inputs()[state.input];
+    const Codes next = codes_of(graph_.outputs()[state.output].value);
+    file_.assign_variable(handles_.at(input.name), requantized(next, affine(codes_of(input.value))));
+  }
+}
+
 Codes Conversion::input_codes(const Port& input) {
+  if (is_state(graph_, input.name)) return state_codes(input);
   const TensorType& type = graph_.type(input.value);
   if (!type.affine() && type.dtype() != DType::f32) {
-    fail("is {}, but --arithmetic tflite needs f32, or int8 or uint8 with a scale", to_string(type));
+    fail("is {}, but TFLite's arithmetic needs f32, or int8 or uint8 with a scale", to_string(type));
   }
   const int64_t port = file_.add_input(input.name, type);
   if (type.affine()) return requantized(port, signed_type(type.affine()));
@@ -80,14 +100,15 @@ Codes Conversion::convert_node() {
   if (op.as<Dequantize>()) return operand(0);
   if (op.as<Quantize>()) return operand(0, result_type());
   if (op.role() == Role::view) return reshaped(operand(0), result_shape());
-  const auto converter = converters.find(op.name());
+  auto converter = converters.find(op.name());
+  if (converter == converters.end() && op.as<Unary>()) converter = converters.find(Unary::id);
   if (converter == converters.end()) {
-    fail("{} has no int8 form for TFLite Micro; the ops in docs/tflite-export.md would work, or leave out --arithmetic",
+    fail("{} has no int8 form for TFLite Micro; the ops in docs/tflite-export.md would work, or the native arithmetic",
          op.name());
   }
   const TensorType& type = graph_.type(node_);
   if (!is_float(type.dtype()) && !(type.affine() && commutes_with_rounding(op))) {
-    fail("computes on integers; with --arithmetic tflite, floats between quantize and dequantize would work");
+    fail("computes on integers; for TFLite's arithmetic, floats between quantize and dequantize would work");
   }
   return converter->second(*this);
 }

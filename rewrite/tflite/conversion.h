@@ -58,6 +58,8 @@ class Conversion {
  private:
   Codes codes_of(Value value);
   Codes input_codes(const Port& input);
+  Codes state_codes(const Port& input);
+  void assign_states();
   Codes convert_node();
   void add_output(const Port& output);
 
@@ -66,9 +68,10 @@ class Conversion {
   Value node_;
   std::vector<std::optional<TensorAffineType>> wanted_;
   std::vector<std::optional<Codes>> codes_;
+  std::map<std::string, int64_t> handles_;  // By the name of a state.
 };
 
-/// By the name of the op.
+/// By the name of the op. The entry for Unary::id serves the functions that have none of their own.
 using Converters = std::map<std::string_view, Codes (*)(Conversion&)>;
 
 Converters elementwise_converters();

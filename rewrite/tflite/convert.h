@@ -5,7 +5,8 @@
 namespace quantiler::tflite {
 
 /// The int8 TFLite file for a graph with channels last, whose float ops stand between quantize and dequantize.
-/// It has the graph's inputs and outputs. Fails on a node that TFLite Micro has no int8 kernels for.
+/// It has the graph's inputs and outputs, and its state as resource variables.
+/// Fails on a node that TFLite Micro has no int8 kernels for.
 WrittenFile convert(const Graph& graph);
 
 }  // namespace quantiler::tflite

@@ -1,5 +1,6 @@
 // Arithmetic, activations, softmax and reductions.
 #include <quantiler/analysis/real_values.h>
+#include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/ops/elementwise.h>
 #include <quantiler/ir/ops/normalize.h>
 #include <quantiler/ir/ops/quantization.h>
@@ -7,6 +8,8 @@
 #include <quantiler/rewrite/quantization/choose_type.h>
 #include <quantiler/rewrite/tflite/constraints.h>
 #include <quantiler/rewrite/tflite/conversion.h>
+
+#include <numeric>
 
 namespace quantiler::tflite {
 namespace {
@@ -73,14 +76,45 @@ Codes convert_leaky_relu(Conversion& to) {
   return function(to, "LEAKY_RELU", to.operand(0), {static_cast<float>(to.op<Unary>().alpha)});
 }
 
+/// The node's function of its first operand, as a table that the codes index. It serves where no kernel does.
+Codes tabulated(Conversion& to, const Tensors& other_operands = {}) {
+  const Codes x = to.operand(0);
+  Ints every_code(UINT8_MAX + 1);
+  std::iota(every_code.begin(), every_code.end(), INT8_MIN);
+  const Shape line{std::ssize(every_code)};
+  Tensors operands{dequantize(Tensor::from_integers(DType::i8, line, every_code), to.affine(x))};
+  operands.insert(operands.end(), other_operands.begin(), other_operands.end());
+  const Codes table = to.constant(line, evaluate_op(to.graph().op(to.node()), operands).reals(), to.result_type());
+
+  const TensorType indices(DType::i32, Shape{to.file().type(x).size()});
+  const int64_t codes = to.file().add_op("CAST", {to.reshaped(x, indices.shape())}, indices);
+  const int64_t positions = to.file().add_op("ADD", {codes, to.integers({-INT8_MIN})}, indices);
+  return to.reshaped(to.add_copy("GATHER", {table, positions}, indices.shape()), to.result_shape());
+}
+
+Codes convert_pow(Conversion& to) {
+  const Tensor* exponent = to.graph().constant(to.graph().operand(to.node(), 1));
+  if (exponent == nullptr || exponent->size() != 1)
+    fail("has no single, constant exponent; for TFLite, one would work");
+  if (exponent->real(0) == 2) return binary(to, "MUL", {to.operand(0), to.operand(0)}, to.result_type());
+  return tabulated(to, {Tensor::from_reals(DType::f32, {}, exponent->reals())});
+}
+
+Codes convert_neg(Conversion& to) {
+  return binary(to, "MUL", {to.operand(0), to.constant({1}, {-1})}, to.result_type());
+}
+
 Codes convert_softmax(Conversion& to) {
-  to.expect_rank(most_axes);
+  to.expect_rank(most_axes + 1);
   const auto& op = to.op<Softmax>();
   const int rank = to.graph().type(to.node()).rank();
   Ints swap = identity_permutation(rank);
   std::swap(swap[normalize_axis(op.axis, rank)], swap.back());
-  const Codes rows = to.transposed(to.operand(0), swap);
-  return to.transposed(op.logarithm ? function(to, "LOG_SOFTMAX", rows) : function(to, "SOFTMAX", rows, {1.0F}), swap);
+  Codes rows = to.transposed(to.operand(0), swap);
+  const Shape& swapped = to.shape(rows);
+  if (swapped.size() > most_axes) rows = to.reshaped(rows, {extent_between(swapped, 0, rank - 1), swapped.back()});
+  const Codes result = op.logarithm ? function(to, "LOG_SOFTMAX", rows) : function(to, "SOFTMAX", rows, {1.0F});
+  return to.transposed(to.reshaped(result, swapped), swap);
 }
 
 Codes reduction(Conversion& to, std::string_view builtin) {
@@ -103,6 +137,9 @@ Converters elementwise_converters() {
       {"mul", [](Conversion& to) { return arithmetic(to, "MUL"); }},
       {"prelu", [](Conversion& to) { return arithmetic(to, "PRELU"); }},
       {"div", convert_div},
+      {"pow", convert_pow},
+      {"neg", convert_neg},
+      {Unary::id, [](Conversion& to) { return tabulated(to); }},
       {"minimum", [](Conversion& to) { return extreme(to, "MINIMUM"); }},
       {"maximum", [](Conversion& to) { return extreme(to, "MAXIMUM"); }},
       {"relu", convert_clamp},
@@ -116,6 +153,7 @@ Converters elementwise_converters() {
       {"reduce_mean", [](Conversion& to) { return reduction(to, "MEAN"); }},
       {"reduce_sum", [](Conversion& to) { return reduction(to, "SUM"); }},
       {"reduce_max", [](Conversion& to) { return reduction(to, "REDUCE_MAX"); }},
+      {"reduce_min", [](Conversion& to) { return reduction(to, "REDUCE_MIN"); }},
   };
 }
 

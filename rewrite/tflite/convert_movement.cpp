@@ -1,7 +1,12 @@
 // Copies and resizes.
+#include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/ops/movement.h>
+#include <quantiler/ir/ops/rearrange.h>
 #include <quantiler/ir/ops/resize.h>
 #include <quantiler/rewrite/tflite/conversion.h>
+
+#include <numeric>
+#include <utility>
 
 namespace quantiler::tflite {
 namespace {
@@ -10,9 +15,93 @@ constexpr size_t most_moved_axes = 5;
 constexpr size_t most_padded_axes = 4;
 constexpr size_t most_joined = 10;
 
+/// Result position i on `axis` is positions[i] of x. A few runs are slices, which an NPU takes, and more a GATHER.
+Codes picked(Conversion& to, Codes x, int axis, const Ints& positions) {
+  Shape result = to.shape(x);
+  result[axis] = std::ssize(positions);
+  Ints run_ends;
+  for (int64_t at = 1; at <= result[axis]; ++at) {
+    if (at == result[axis] || positions[at] != positions[at - 1] + 1) run_ends.push_back(at);
+  }
+  if (run_ends.empty() || run_ends.size() > most_joined || result.size() > most_axes) {
+    return to.add_copy("GATHER", {x, to.integers(positions)}, result, {axis});
+  }
+  Ints pieces;
+  Ints starts(result.size());
+  Shape sizes = result;
+  for (int64_t first = 0; const int64_t end : run_ends) {
+    starts[axis] = positions[first];
+    sizes[axis] = end - std::exchange(first, end);
+    pieces.push_back(to.sliced(x, starts, sizes));
+  }
+  return pieces.size() == 1 ? pieces[0] : to.add_copy("CONCATENATION", pieces, result, {axis});
+}
+
+Codes convert_gather(Conversion& to) {
+  const Tensor* indices = to.graph().constant(to.graph().operand(to.node(), 1));
+  if (indices == nullptr) fail("computes its indices; for TFLite, a constant would work");
+  const Codes x = to.operand(0);
+  const int axis = normalize_axis(to.op<Gather>().axis, to.file().type(x).rank());
+  const int64_t extent = to.shape(x)[axis];
+  Ints positions = indices->integers();
+  for (int64_t& position : positions) {
+    if (position < -extent || position >= extent) fail("picks position {} out of {}", position, extent);
+    if (position < 0) position += extent;
+  }
+  return to.reshaped(picked(to, x, axis, positions), to.result_shape());
+}
+
+/// A tile or a broadcast.
+Codes convert_repetition(Conversion& to) {
+  const Shape& result = to.result_shape();
+  Shape from = to.shape(to.operand(0));
+  from.insert(from.begin(), result.size() - from.size(), 1);
+  Codes x = to.reshaped(to.operand(0), from);
+  for (int axis = 0; axis < std::ssize(result); ++axis) {
+    Ints positions(result[axis]);
+    for (int64_t at = 0; at < result[axis]; ++at) positions[at] = at % from[axis];
+    x = picked(to, x, axis, positions);
+  }
+  return x;
+}
+
+Codes padded_with_elements(Conversion& to, const Pad& op) {
+  Codes x = to.operand(0);
+  const int rank = to.file().type(x).rank();
+  for (int axis = 0; axis < rank; ++axis) {
+    Ints positions(to.shape(x)[axis]);
+    std::iota(positions.begin(), positions.end(), 0);
+    Pad along = op;
+    along.pads = {op.pads[axis], op.pads[rank + axis]};
+    const Tensor line = Tensor::from_integers(DType::i32, {std::ssize(positions)}, positions);
+    x = picked(to, x, axis, evaluate_op(along, {line}).integers());
+  }
+  return x;
+}
+
 Codes convert_transpose(Conversion& to) {
   to.expect_rank(most_moved_axes);
   return to.transposed(to.operand(0), to.op<Transpose>().perm);
+}
+
+/// One image with channels first, seen as five axes that change their order.
+Codes regrouped(Conversion& to, const Shape& parts, const Ints& perm) {
+  if (to.result_shape()[0] != 1) fail("has a batch of {}; for TFLite, one image would work", to.result_shape()[0]);
+  return to.reshaped(to.transposed(to.reshaped(to.operand(0), parts), perm), to.result_shape());
+}
+
+Codes convert_depth_to_space(Conversion& to) {
+  const auto& op = to.op<DepthToSpace>();
+  const Shape& from = to.shape(to.operand(0));
+  const int64_t depth = to.result_shape()[1];
+  if (op.channels_outermost) return regrouped(to, {depth, op.block, op.block, from[2], from[3]}, {0, 3, 1, 4, 2});
+  return regrouped(to, {op.block, op.block, depth, from[2], from[3]}, {2, 3, 0, 4, 1});
+}
+
+Codes convert_space_to_depth(Conversion& to) {
+  const int64_t block = to.op<SpaceToDepth>().block;
+  const Shape& result = to.result_shape();
+  return regrouped(to, {to.shape(to.operand(0))[1], result[2], block, result[3], block}, {2, 4, 0, 1, 3});
 }
 
 Codes convert_concat(Conversion& to) {
@@ -34,9 +123,9 @@ Codes convert_concat(Conversion& to) {
 }
 
 Codes convert_pad(Conversion& to) {
-  to.expect_rank(most_padded_axes);
   const auto& op = to.op<Pad>();
-  if (op.mode != PadMode::constant) fail("pads with the operand's own elements; for TFLite, a constant would work");
+  if (op.mode != PadMode::constant) return padded_with_elements(to, op);
+  to.expect_rank(most_padded_axes);
   const double fill = to.real_attribute(op.value);
   const Codes x = to.operand(0);
   // The operand's type need not hold the fill.
@@ -126,6 +215,11 @@ Codes convert_resize(Conversion& to) {
 Converters movement_converters() {
   return {{"transpose", convert_transpose},
           {"concat", convert_concat},
+          {"gather", convert_gather},
+          {"tile", convert_repetition},
+          {"broadcast", convert_repetition},
+          {"depth_to_space", convert_depth_to_space},
+          {"space_to_depth", convert_space_to_depth},
           {"pad", convert_pad},
           {"slice", convert_slice},
           {"resize", convert_resize}};

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from export_models import RECIPES, Net, Recipe
 from export_suite import Compiled, Wrong, call, expect_same_bits, make_parser, run_suite, save_samples
 from interpreters import run_isolated
 
-# Generated models with norms, recurrence, draws or 16 bits, which are rightly refused.
-LEFT_OUT = "attention|lstm|draws|.*-16"
+# Generated models with norms, draws or 16 bits, which are rightly refused.
+LEFT_OUT = "attention|draws|.*-16"
 LEAST_SQNR_DB = 20
 VELA_SECONDS = 300
 
@@ -47,6 +48,32 @@ def copies(net: Net) -> list[str]:
     ]
 
 
+def functions(net: Net) -> list[str]:
+    x = net.conv(net.input(1, 3, 6, 6), 3, 4, 1, 1)
+    return [
+        *(net.op(name, x) for name in ("Gelu", "Abs", "Neg", "Softplus")),
+        *(net.op("Pow", net.op("Sigmoid", x), net.constant(exponent)) for exponent in (2, 0.3)),
+        net.op("ReduceMin", x, net.constant([1], np.int64)),
+        net.op("Softmax", net.reshape(x, 1, 2, 2, 6, 6), axis=2),
+    ]
+
+
+def picks(net: Net) -> list[str]:
+    def integers(*values: int) -> str:
+        return net.constant(values, np.int64)
+
+    x = net.conv(net.input(1, 3, 4, 6), 3, 8, 1, 1)
+    return [
+        net.op("Gather", x, net.constant(-1, np.int64), axis=2),
+        net.op("Gather", x, integers(*net.rng.integers(-8, 8, 20)), axis=1),
+        net.op("Tile", x, integers(1, 1, 2, 3)),
+        net.op("Expand", net.op("GlobalMaxPool", x), integers(1, 8, 2, 12)),
+        *(net.op("Pad", x, integers(0, 0, 2, 1, 0, 0, 1, 3), mode=mode) for mode in ("reflect", "edge")),
+        *(net.op("DepthToSpace", x, blocksize=2, mode=mode) for mode in ("DCR", "CRD")),
+        net.op("SpaceToDepth", x, blocksize=2),
+    ]
+
+
 def check_bits(compiled: Compiled) -> str:
     names = [entry["name"] for entry in compiled.report["outputs"]]
     samples = [list(sample.values()) for sample in compiled.samples]
@@ -71,9 +98,9 @@ def check_meaning(compiled: Compiled) -> str:
     return "close"
 
 
-def check_vela(compiled: Compiled) -> str:
-    command = [sys.executable, "-m", "ethosu.vela", str(compiled.export("model.tflite"))]
-    command += ["--accelerator-config", "ethos-u55-128", "--output-dir", str(compiled.folder / "vela")]
+def run_vela(model: Path) -> str:
+    command = [sys.executable, "-m", "ethosu.vela", str(model)]
+    command += ["--accelerator-config", "ethos-u55-128", "--output-dir", str(model.parent / "vela")]
     done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=VELA_SECONDS)
     counts = dict(re.findall(r"(CPU|NPU) operators = (\d+)", done.stdout))
     if done.returncode != 0 or not counts:
@@ -87,11 +114,13 @@ def main() -> int:
     arguments = parser.parse_args()
     checks = {"micro": check_bits}
     if not arguments.models:
-        RECIPES.update({build.__name__: Recipe(build, is_quick=True) for build in (activations, copies)})
+        RECIPES.update(
+            {build.__name__: Recipe(build, is_quick=True) for build in (activations, copies, functions, picks)}
+        )
         arguments.only = f"^(?!({LEFT_OUT})$).*(?:{arguments.only})"
         checks["source"] = check_meaning
     if not arguments.no_vela:
-        checks["vela"] = check_vela
+        checks["vela"] = lambda compiled: run_vela(compiled.export("model.tflite"))
     return run_suite(arguments, checks, options=("--arithmetic", "tflite"))
 
 

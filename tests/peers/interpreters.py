@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import Connection
 
 from ai_edge_litert import interpreter as litert
@@ -18,11 +19,12 @@ ARENA_BYTES = 64 << 20
 PATIENCE_SECONDS = 300
 
 
-def run_micro(model: bytes, samples: Sequence[Sample], output_count: int) -> list[Sample]:
+def run_micro(model: bytes, samples: Sequence[Sample], output_count: int, is_stream: bool = False) -> list[Sample]:
     interpreter = micro.Interpreter.from_bytes(model, arena_size=ARENA_BYTES)
     results = []
     for sample in samples:
-        interpreter.reset()
+        if not is_stream:
+            interpreter.reset()
         for index, array in enumerate(sample):
             interpreter.set_input(array, index)
         interpreter.invoke()
@@ -46,7 +48,7 @@ def run_litert(model: bytes, samples: Sequence[Sample], output_count: int) -> li
     return results
 
 
-PEERS: dict[str, Peer] = {"Micro": run_micro, "LiteRT": run_litert}
+PEERS: dict[str, Peer] = {"Micro": run_micro, "Micro stream": partial(run_micro, is_stream=True), "LiteRT": run_litert}
 
 
 def run_isolated(peer: str, model: bytes, samples: Sequence[Sample], output_count: int) -> list[Sample] | str:

@@ -1,7 +1,7 @@
 """Builds small TFLite files with random shapes, scales and weights."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import flatbuffers
@@ -41,6 +41,12 @@ def random_codes(rng: np.random.Generator, dtype: str, shape: Shape) -> Array:
     return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, endpoint=True).astype(dtype)
 
 
+def empty_subgraph() -> schema.SubGraphT:
+    graph = schema.SubGraphT()
+    graph.tensors, graph.operators, graph.inputs, graph.outputs = [], [], [], []
+    return graph
+
+
 class Model:
     """One model in the making, whose activations have the type `dtype`."""
 
@@ -53,8 +59,7 @@ class Model:
         self.slack = 0
         # Set where Micro's kernel is known to be wrong.
         self.needs_litert = False
-        self._graph = schema.SubGraphT()
-        self._graph.tensors, self._graph.operators, self._graph.inputs, self._graph.outputs = [], [], [], []
+        self._graph = empty_subgraph()
         self._file = schema.ModelT()
         self._file.version, self._file.subgraphs, self._file.operatorCodes = 3, [self._graph], []
         self._file.buffers = [schema.BufferT()]
@@ -142,9 +147,15 @@ class Model:
         return self.fill(bias, self.rng.integers(-largest, largest, length))
 
     def op(
-        self, name: str, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor], options: str = "", **fields: Any
+        self,
+        name: str,
+        inputs: Sequence[Tensor | None],
+        outputs: Sequence[Tensor],
+        options: str = "",
+        shown: bool = True,
+        **fields: Any,
     ) -> None:
-        """Adds an op whose outputs are the model's. `options` names a table of the schema, less its suffix."""
+        """Adds an op whose outputs, if shown, are the model's. `options` names a schema table, less its suffix."""
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
@@ -161,7 +172,28 @@ class Model:
                 setattr(op.builtinOptions, field, value)
         self._file.operatorCodes.append(code)
         self._graph.operators.append(op)
-        self._graph.outputs += op.outputs
+        self._graph.outputs += op.outputs if shown else []
+
+    def variable(self, start: Tensor | None) -> Tensor:
+        """The handle of a new resource variable, to which a subgraph that runs once gives the constant `start`."""
+        main, name = self._graph, f"variable{len(self._graph.tensors)}"
+
+        def handle() -> Tensor:
+            tensor = self.tensor([], "resource")
+            self.op("VAR_HANDLE", [], [tensor], "VarHandle", shown=False, container="", sharedName=name)
+            return tensor
+
+        if start:
+            if len(self._file.subgraphs) == 1:
+                self._file.subgraphs.append(empty_subgraph())
+                self.op("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=1)
+                main.operators.insert(0, main.operators.pop())
+            self._graph = self._file.subgraphs[1]
+            self._graph.tensors.append(main.tensors[start.index])
+            moved = replace(start, index=len(self._graph.tensors) - 1)
+            self.op("ASSIGN_VARIABLE", [handle(), moved], [])
+            self._graph = main
+        return handle()
 
     def contents(self) -> bytes:
         builder = flatbuffers.Builder()

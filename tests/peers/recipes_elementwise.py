@@ -57,7 +57,7 @@ def div(m: Model, name: str) -> None:
 
 
 @recipe("RELU", "RELU6")
-@recipe("RELU_N1_TO_1", types=NO_INT16)
+@recipe("RELU_N1_TO_1", "RELU_0_TO_1", types=NO_INT16)
 def clamp(m: Model, name: str) -> None:
     x = m.input(many_codes(m))
     m.op(name, [x], [m.activation(x.shape) if name == "RELU" and m.pick(False, True) else m.like(x)])

@@ -16,10 +16,13 @@ TEST_CASE_METHOD(Shell, "a TFLite export has the program's bits, and is close to
 TEST_CASE_METHOD(Shell, "a quantized TFLite file is exported as it came") {
   succeeds("compile digits.onnx --calibrate calibration.npz --arithmetic tflite -o p.qtp");
   succeeds("export p.qtp -o first.tflite");
-  succeeds("compile first.tflite --arithmetic tflite -o again.qtp");
+  const std::string options = GENERATE("", "--arithmetic tflite", "--target mcu");
+  succeeds("compile first.tflite -o again.qtp " + options);
   succeeds("export again.qtp -o second.tflite");
   CHECK((text_of(folder / "first.tflite") == text_of(folder / "second.tflite")));
   CHECK_THAT(fails("compile first.tflite --arithmetic tflite --integer-inputs -o x.qtp"), Mentions("as it is"));
+  succeeds("compile first.tflite --integer-inputs -o changed.qtp");
+  CHECK_THAT(fails("export changed.qtp -o x.tflite"), Mentions("no option that changes it"));
 }
 
 TEST_CASE_METHOD(Shell, "what TFLite cannot compute is refused") {
@@ -29,7 +32,7 @@ TEST_CASE_METHOD(Shell, "what TFLite cannot compute is refused") {
   CHECK_THAT(fails(compile + "--arithmetic tf"), Mentions("native or tflite"));
   CHECK_THAT(fails(compile + "--arithmetic tflite --activations int16"), Mentions("8 bits"));
 
-  write_file_atomically(folder / "wave.qir", "graph(%x: f32[4]) {\n%wave = sin %x\nreturn %wave }");
+  write_file_atomically(folder / "wave.qir", "graph(%x: f32[4]) {\n%wave = div %x, %x\nreturn %wave }");
   save_npz(folder / "x.npz", "x", counting({4}));
   CHECK_THAT(fails("compile wave.qir --calibrate x.npz --arithmetic tflite -o x.qtp"), Mentions("%wave"));
 }

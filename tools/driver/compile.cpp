@@ -2,7 +2,7 @@
 #include <quantiler/backends/c/board_use.h>
 #include <quantiler/backends/kernels/tile_kernel.h>
 #include <quantiler/ir/formats/target_json.h>
-#include <quantiler/ir/state.h>
+#include <quantiler/ir/formats/tflite/kept_file.h>
 #include <quantiler/ir/verify.h>
 #include <quantiler/rewrite/channels_last.h>
 #include <quantiler/rewrite/integer/to_integer.h>
@@ -73,6 +73,7 @@ Graph prepared_graph(const Model& model, const CompileOptions& options) {
   Graph drawing = seeded(runnable_graph(model, options.shapes), options.random);
   Graph clean = clean_up_pass().run(std::move(drawing), {.trace = options.trace});
   clean = with_sensor_input(std::move(clean), Preprocessing::folded);
+  if (options.accuracy.arithmetic == Arithmetic::tflite) clean = unroll_without_formats(std::move(clean));
   return checked(prepare_for_quantization(expand_draws(std::move(clean)), options.trace));
 }
 
@@ -88,9 +89,6 @@ Compiled compile(const Model& model, const CompileOptions& options) {
   CompileReport report{.target = target.name};
 
   Graph graph = stage("simplifying", [&] { return prepared_graph(model, options); });
-  if (options.accuracy.arithmetic == Arithmetic::tflite && !state_ports(graph).empty()) {
-    fail("{}: --arithmetic tflite cannot keep state; leave out --state and --keep-variables", source.name);
-  }
   QuantizeOptions choices = quantize_options(model, graph, options);
   const GatheredStatistics calibration = calibration_for_compile(graph, options);
   report.calibration_samples = calibration.samples;
@@ -101,9 +99,7 @@ Compiled compile(const Model& model, const CompileOptions& options) {
   const Graph calibrated = options.histograms ? graph : Graph();
   graph = stage("quantizing", [&] { return checked(quantize_graph(graph, calibration.statistics, choices)); });
   graph = stage("arranging", [&] { return checked(to_channels_last(std::move(graph), options.trace)); });
-  if (options.accuracy.arithmetic == Arithmetic::tflite) {
-    graph = stage("converting", [&] { return checked(with_tflite_arithmetic(graph, source.name)); });
-  }
+  const auto tflite_file = about_file(source.name, [&] { return match_with_tflite(graph, model, options.accuracy); });
   IntegerGraph integer = stage("lowering", [&] { return to_integer(graph, options.trace); });
   for (const Proof& proof : stage("proving", [&] { return prove(graph, integer.graph); })) {
     report.proofs.push_back({proof.node, proof.op, std::string(to_string(proof.status)), proof.max_steps});
@@ -119,6 +115,7 @@ Compiled compile(const Model& model, const CompileOptions& options) {
   }
   quantiler::Program tiled =
       stage("tiling", [&] { return scheduled(share_constants(std::move(integer.graph)), target, options); });
+  about_file(source.name, [&] { tflite::keep_file(tiled.graph, tflite_file); });
   if (is_for_board(options)) report.board = board_use(tiled);
 
   const Program program(std::make_shared<const Program::Impl>(Program::Impl{source.name, std::move(tiled)}));

@@ -61,6 +61,24 @@ Value in_type_of(Graph& graph, Value next, Value input) {
   return graph.add(Quantize(*wanted), {graph.add(Dequantize(), {next}, location)}, location);
 }
 
+/// The values on which the roots depend, in this run or through the graph's state.
+std::vector<bool> needed_values(const Graph& graph, Values roots) {
+  std::map<Value, Value> feeds;
+  for (const StatePorts& state : state_ports(graph)) {
+    feeds[graph.inputs()[state.input].value] = graph.outputs()[state.output].value;
+  }
+  std::vector<bool> is_needed(graph.size());
+  while (!roots.empty()) {
+    const Value value = roots.back();
+    roots.pop_back();
+    if (is_needed[value.index]) continue;
+    is_needed[value.index] = true;
+    roots.insert(roots.end(), graph[value].operands.begin(), graph[value].operands.end());
+    if (const auto feed = feeds.find(value); feed != feeds.end()) roots.push_back(feed->second);
+  }
+  return is_needed;
+}
+
 Graph with_new_ports(const Graph& graph, const Edits& edits) {
   struct Feedback {
     std::string name;
@@ -72,24 +90,25 @@ Graph with_new_ports(const Graph& graph, const Edits& edits) {
     feedbacks.push_back({pair.input, input_named(graph.inputs(), pair.input), tensor_named(graph, pair.output)});
   }
   std::vector<Port> outputs = chosen_outputs(graph, edits);
-  std::vector<bool> is_needed(graph.size());
-  for (const StatePorts& state : state_ports(graph)) {
-    outputs.push_back(graph.outputs()[state.output]);
-    is_needed[graph.inputs()[state.input].value.index] = true;
-  }
-  for (const Port& output : outputs) is_needed[output.value.index] = true;
-  for (const Feedback& feedback : feedbacks) is_needed[feedback.input.index] = is_needed[feedback.next.index] = true;
-  // A cut also drops the inputs that only the part behind it reads.
+  Values roots;
+  for (const Port& output : outputs) roots.push_back(output.value);
+  for (const Feedback& feedback : feedbacks) roots.insert(roots.end(), {feedback.input, feedback.next});
+  // A cut also drops the inputs and the state that only the part behind it reads.
   for (const Port& input : graph.inputs()) {
-    if (edits.outputs.empty()) is_needed[input.value.index] = true;
+    if (edits.outputs.empty()) roots.push_back(input.value);
   }
-  for (uint32_t index = graph.size(); index-- > 0;) {
-    if (!is_needed[index]) continue;
-    for (const Value operand : graph[Value{index}].operands) is_needed[operand.index] = true;
-  }
+  const std::vector<bool> is_needed = needed_values(graph, std::move(roots));
 
   Graph result;
   result.metadata() = graph.metadata();
+  for (const StatePorts& state : state_ports(graph)) {
+    const Port& input = graph.inputs()[state.input];
+    if (is_needed[input.value.index]) {
+      outputs.push_back(graph.outputs()[state.output]);
+    } else {
+      forget_state(result, input.name);
+    }
+  }
   Values copies(graph.size());
   for (const Value value : graph.values()) {
     if (!is_needed[value.index]) continue;
@@ -107,8 +126,7 @@ Graph with_new_ports(const Graph& graph, const Edits& edits) {
 std::string sensor_name(const Graph& graph, const std::string& name) {
   const std::vector<Port> inputs = given_inputs(graph);
   if (name.empty() && inputs.size() == 1) return inputs[0].name;
-  if (name.empty())
-    fail("the model takes {}; say with --sensor which is the sensor's", quoted_list(inputs, &Port::name));
+  if (name.empty()) fail("the model takes {}; say which is the sensor's (--sensor)", quoted_list(inputs, &Port::name));
   input_named(inputs, name);
   return name;
 }
@@ -121,13 +139,15 @@ Model edited(const Model& model, const Edits& edits) {
   return about_file(name, [&] {
     if (has_any(recorded_edits(model.graph()))) fail("has been edited already; make all edits at once");
     if (edits.keep_variables && state_ports(model.graph()).empty()) {
-      fail("has no variables to keep; --keep-variables is for TFLite's LSTM and SVDF, and --state OUT=IN for others");
+      fail(
+          "has no variables to keep, which only TFLite's LSTM and SVDF have; name the tensors to feed back (--state "
+          "OUT=IN)");
     }
     Graph graph = with_new_ports(model.graph(), edits);
     Edits made = edits;
     if (made.sensor) made.sensor->name = sensor_name(graph, made.sensor->name);
     record_edits(made, graph);
-    return Model::from_graph(std::move(graph), name);
+    return Model::Impl{name, std::move(graph), model.impl().tflite_file}.as_model();
   });
 }
 
@@ -138,8 +158,9 @@ Model load_edited(const std::filesystem::path& path, const Edits& edits) {
     if (!edits.outputs.empty()) options.outputs.push_back(pair.output);
   }
   const std::string name = path.string();
-  Graph graph = about_file(name, [&] { return read_tflite(read_file(path), name, options); });
-  return edited(Model::from_graph(std::move(graph), name), edits);
+  const MappedFile file = about_file(name, [&] { return read_file(path); });
+  Graph graph = about_file(name, [&] { return read_tflite(file, name, options); });
+  return edited(Model::Impl{name, std::move(graph), file}.as_model(), edits);
 }
 
 Edits edits_of(const Program& program) {

@@ -35,7 +35,8 @@ bool has_any(const Edits& edits);
 
 /// A model can be edited once. Without any edits, this gives it as it is.
 Model edited(const Model& model, const Edits& edits);
-/// Model::load and then edited, except that the operators of a TFLite file after its new outputs are not read.
+/// Model::load and then edited, except that the operators of a TFLite file that its new outputs do not need are not
+/// read.
 Model load_edited(const std::filesystem::path& path, const Edits& edits);
 
 Edits edits_of(const Program& program);

@@ -4,7 +4,7 @@
 #include <quantiler/ir/formats/onnx/read.h>
 #include <quantiler/ir/formats/onnx/write.h>
 #include <quantiler/ir/formats/text.h>
-#include <quantiler/ir/formats/tflite/read.h>
+#include <quantiler/tools/driver/edits.h>
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
@@ -15,7 +15,6 @@ namespace {
 Graph read_graph(const std::filesystem::path& path, const OpRegistry& registry) {
   const std::string extension = extension_of(path);
   if (extension == ".onnx") return read_onnx(path);
-  if (extension == ".tflite") return read_tflite(path);
   if (extension == ".qir") return parse_text(read_file(path).text(), path.string(), registry);
   if (extension == ".json") return parse_json_graph(read_file(path).text(), path.string(), registry);
   if (extension == ".qtp") fail("is a compiled program, where a model (.onnx, .tflite, .qir or .json) is needed");
@@ -49,6 +48,7 @@ Graph runnable_graph(const Model& model, const InputShapes& shapes) {
 }
 
 Model Model::load(const std::filesystem::path& path, const OpRegistry& registry) {
+  if (extension_of(path) == ".tflite") return load_edited(path, {});
   return from_graph(about_file(path.string(), [&] { return read_graph(path, registry); }), path.string());
 }
 

@@ -94,11 +94,14 @@ Multiplier reduced_multiplier(Multiplier multiplier) {
 }
 
 Narrowing narrowing(const TensorAffineType& to, Activation activation) {
+  return narrowing_within(to, bounds_of(activation));
+}
+
+Narrowing narrowing_within(const TensorAffineType& to, Interval bounds) {
   const auto code = [&](double bound) {
     return static_cast<double>(std::round(static_cast<float>(bound) / to.scale())) +
            static_cast<double>(to.zero_point());
   };
-  const Interval bounds = bounds_of(activation);
   Narrowing output{.to = to, .rounding = Rounding::twice};
   if (code(bounds.min) > static_cast<double>(lowest(to.storage()))) output.min = std::llround(code(bounds.min));
   if (code(bounds.max) < static_cast<double>(highest(to.storage()))) output.max = std::llround(code(bounds.max));
@@ -119,6 +122,27 @@ Value centered(NodeImport& node, Value x) {
   const int64_t zero_point = node.type(x).zero_point();
   const Value wide = node.add(Cast(DType::i32), {x});
   return zero_point == 0 ? wide : binary(node, BinaryKind::sub, wide, static_cast<double>(zero_point));
+}
+
+int64_t saturated(float value, DType storage) {
+  const auto least = static_cast<float>(lowest(storage));
+  return static_cast<int64_t>(std::min(static_cast<float>(highest(storage)), std::max(least, value)));
+}
+
+Tensor interpolation_knots(float (*function)(float), float first, float last, float scale) {
+  constexpr int steps = 512;
+  const float step = (last - first) / steps;
+  const float per_unit = 65536 / (scale * INT16_MAX - scale * INT16_MIN);
+  Ints knots;
+  for (int index = 0; index < steps; ++index) {
+    const float start = first + static_cast<float>(index) * step;
+    const float sample = std::round(function(start) * per_unit);
+    const float next = function(first + static_cast<float>(index + 1) * step) * per_unit;
+    const float error = std::round((next + sample) / 2) - std::round(function(start + step / 2) * per_unit);
+    knots.push_back(saturated(std::isfinite(error) ? sample - std::round(error / 2) : sample, DType::i16));
+  }
+  knots.push_back(saturated(std::round(function(last) * per_unit), DType::i16));
+  return Tensor::from_integers(DType::i16, {steps + 1}, knots);
 }
 
 Value looked_up(NodeImport& node, Value x, const TensorAffineType& to,

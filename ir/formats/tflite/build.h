@@ -36,12 +36,19 @@ Multiplier quantize_multiplier(double factor);
 Multiplier reduced_multiplier(Multiplier multiplier);
 /// Rounds twice, and clamps to the codes that a fused activation leaves.
 Narrowing narrowing(const TensorAffineType& to, Activation activation = Activation::none);
+Narrowing narrowing_within(const TensorAffineType& to, Interval bounds);
 /// The mantissas and the shifts, as operands.
 Values multiplier_operands(NodeImport& node, const std::vector<Multiplier>& multipliers);
 /// MultiplyByQuantizedMultiplier(x - zero_point), narrowed to `output`.
 Value rescaled(NodeImport& node, Value x, Multiplier multiplier, const Narrowing& output);
 /// x - zero_point as a plain i32.
 Value centered(NodeImport& node, Value x);
+
+/// Truncated to a code of the storage. NaN gives the lowest.
+int64_t saturated(float value, DType storage);
+/// The 513 i16 codes of this scale between which TFLite interpolates a function on [first, last]. They are worked out
+/// in f32, and each is moved by half of the error in the middle of its step.
+Tensor interpolation_knots(float (*function)(float), float first, float last, float scale);
 
 /// Maps each code of an 8-bit x through `function`, whose results are clamped to the storage of `to`.
 Value looked_up(NodeImport& node, Value x, const TensorAffineType& to, const std::function<int64_t(int64_t)>& function);

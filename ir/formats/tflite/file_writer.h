@@ -1,4 +1,4 @@
-// Writes a TFLite model with one subgraph.
+// Writes a TFLite model with one subgraph, and a second one that sets its variables if it has any.
 #pragma once
 
 #include <quantiler/ir/graph.h>
@@ -8,7 +8,7 @@
 namespace quantiler::tflite {
 
 /// The fields of an op's options table, from slot 0 on. An enum or a bool is an int8_t.
-using OptionValues = std::vector<std::variant<int8_t, int32_t, float>>;
+using OptionValues = std::vector<std::variant<int8_t, int32_t, float, std::string>>;
 
 struct WrittenFile {
   std::string bytes;
@@ -25,11 +25,14 @@ class FileWriter {
   int64_t add_input(std::string name, TensorType type);
   /// The tensor must not be an input or an output yet.
   void add_output(std::string name, int64_t tensor);
+  /// Gives the handle of a resource variable, which holds `start` before the first run.
+  int64_t add_variable(const std::string& name, const TensorType& type, Tensor start);
+  void assign_variable(int64_t handle, int64_t tensor);
 
-  const TensorType& type(int64_t tensor) const { return tensors_[tensor].type; }
-  bool is_port(int64_t tensor) const { return tensors_[tensor].port.has_value(); }
+  const TensorType& type(int64_t tensor) const { return main_.tensors[tensor].type; }
+  bool is_port(int64_t tensor) const { return main_.tensors[tensor].port.has_value(); }
   /// The tensor takes the label's name, with a suffix if that is taken.
-  void set_label(int64_t tensor, Label label) { tensors_[tensor].label = std::move(label); }
+  void set_label(int64_t tensor, Label label) { main_.tensors[tensor].label = std::move(label); }
 
   /// Fails past the 2 GB that a file holds.
   WrittenFile finish() const;
@@ -40,20 +43,28 @@ class FileWriter {
     Tensor data;
     Label label;
     std::optional<std::string> port;
+    bool is_handle = false;
   };
-  struct Operator {
+  struct Call {
     std::string builtin;
     Ints inputs;
-    int64_t output = 0;
+    Ints outputs;
     OptionValues options;
   };
+  struct Subgraph {
+    std::deque<Entry> tensors;  // References to types stay valid.
+    std::vector<Call> operators;
+    Ints inputs;
+    Ints outputs;
 
-  std::vector<std::string> unique_names() const;
+    int64_t add(Entry entry);
+    int64_t add_handle(const std::string& variable);
+    std::vector<std::string> unique_names() const;
+  };
+  class Serializer;
 
-  std::deque<Entry> tensors_;  // References to types stay valid.
-  std::vector<Operator> operators_;
-  Ints inputs_;
-  Ints outputs_;
+  Subgraph main_;
+  Subgraph initializer_;
 };
 
 }  // namespace quantiler::tflite

@@ -67,24 +67,11 @@ Expr softmax8(NodeImport& node, double beta) {
   return to_codes(shift_to_nearest(high_product(exponentials, share), shift), output);
 }
 
-/// A function on [first, last] in Q15, by straight lines between 513 knots. As in TFLite the knots are worked out in
-/// f32, and each is moved by half the error in the middle of its step.
+/// A function on [first, last] in Q15, by straight lines between knots.
 Expr interpolate(const Expr& x, float first, float last, float (*function)(float)) {
-  constexpr float code_scale = 2.0F / 65535;
-  constexpr float unit = 65536 / (code_scale * INT16_MAX - code_scale * INT16_MIN);
-  const float step = (last - first) / 512;
-  Ints knots;
-  for (int i = 0; i < 512; ++i) {
-    const float at = first + static_cast<float>(i) * step;
-    const float knot = std::round(function(at) * unit);
-    const float next = function(first + static_cast<float>(i + 1) * step) * unit;
-    const float error = std::round((next + knot) / 2) - std::round(function(at + step / 2) * unit);
-    knots.push_back(std::llround(knot - std::round(error / 2)));
-  }
-  knots.push_back(std::llround(function(last) * unit));
-  for (int64_t& knot : knots) knot = std::min<int64_t>(knot, INT16_MAX);
-  const Expr position = to_codes(x, TensorAffineType::per_tensor(DType::i16, step / 128));
-  return shift_to_nearest(Expr::of(Table(), {position, Expr(Tensor::from_integers(DType::i16, {513}, knots))}), 7);
+  const Expr knots(interpolation_knots(function, first, last, 2.0F / 65535));
+  const Expr position = to_codes(x, TensorAffineType::per_tensor(DType::i16, (last - first) / 65536));
+  return shift_to_nearest(Expr::of(Table(), {position, knots}), 7);
 }
 
 Expr softmax16(NodeImport& node, double beta) {

@@ -10,31 +10,11 @@ namespace {
 /// In f32 throughout, as TFLite fills its tables.
 using Function = float (*)(float);
 
-/// NaN gives the lowest.
-int64_t saturated(float value, DType storage) {
-  const auto least = static_cast<float>(lowest(storage));
-  return static_cast<int64_t>(std::min(static_cast<float>(highest(storage)), std::max(least, value)));
-}
-
-/// 512 steps, each sample moved by half of the error that interpolation makes at the step's middle.
 Value interpolated(NodeImport& node, Value x, const TensorAffineType& to, Function function) {
-  constexpr int steps = 512;
   const TensorAffineType from = node.affine(x);
   if (from.zero_point() != 0 || to.zero_point() != 0) fail("16-bit tensors must have the zero point 0");
-  const float first = from.scale() * INT16_MIN;
-  const float last = from.scale() * INT16_MAX;
-  const float step = (last - first) / steps;
-  const float per_unit = 65536 / (to.scale() * INT16_MAX - to.scale() * INT16_MIN);
-  Ints entries;
-  for (int index = 0; index < steps; ++index) {
-    const float start = first + static_cast<float>(index) * step;
-    const float sample = std::round(function(start) * per_unit);
-    const float next = function(first + static_cast<float>(index + 1) * step) * per_unit;
-    const float error = std::round((next + sample) / 2) - std::round(function(start + step / 2) * per_unit);
-    entries.push_back(saturated(std::isfinite(error) ? sample - std::round(error / 2) : sample, DType::i16));
-  }
-  entries.push_back(saturated(std::round(function(last) * per_unit), DType::i16));
-  const Value fine = node.add(Table(), {x, node.add_constant(Tensor::from_integers(DType::i16, {steps + 1}, entries))});
+  const Tensor knots = interpolation_knots(function, from.scale() * INT16_MIN, from.scale() * INT16_MAX, to.scale());
+  const Value fine = node.add(Table(), {x, node.add_constant(knots)});
   return rescaled(node, fine, Multiplier::of(1.0 / 128), {.to = to});
 }
 
@@ -67,10 +47,10 @@ Multiplier step_ratio(NodeImport& node, double factor = 1) {
   return quantize_multiplier(node.affine(node.input(0)).scale() * factor / node.output_affine().scale());
 }
 
-void import_clamp(NodeImport& node, Activation activation) {
+void import_clamp(NodeImport& node, const Op& on_reals, Interval bounds) {
   const Value x = node.input(0);
-  if (!node.is_quantized()) return node.set_output(activated(node, x, activation));
-  const Narrowing output = narrowing(node.output_affine(), activation);
+  if (!node.is_quantized()) return node.emit(on_reals, {x});
+  const Narrowing output = narrowing_within(node.output_affine(), bounds);
   if (node.affine(x) != output.to) return node.set_output(rescaled(node, x, step_ratio(node), output));
   node.emit(Clip({static_cast<double>(output.lowest_code()), static_cast<double>(output.highest_code())}), {x});
 }
@@ -146,9 +126,13 @@ void add_unary_importers(Importers& table) {
   add_plain("ROUND", UnaryKind::round);
   add_plain("SIGN", UnaryKind::sign);
   add_plain("LOGICAL_NOT", UnaryKind::logical_not);
-  table.add("RELU", [](NodeImport& node) { import_clamp(node, Activation::relu); });
-  table.add("RELU6", [](NodeImport& node) { import_clamp(node, Activation::relu6); });
-  table.add("RELU_N1_TO_1", [](NodeImport& node) { import_clamp(node, Activation::relu_n1_to_1); });
+  table.add("RELU", [](NodeImport& node) { import_clamp(node, Unary(UnaryKind::relu), {.min = 0}); });
+  const auto add_clip = [&](std::string_view name, Interval bounds) {
+    table.add(name, [=](NodeImport& node) { import_clamp(node, Clip(bounds), bounds); });
+  };
+  add_clip("RELU6", {0, 6});
+  add_clip("RELU_N1_TO_1", {-1, 1});
+  add_clip("RELU_0_TO_1", {0, 1});
   table.add("LEAKY_RELU", import_leaky_relu);
   table.add("GELU", import_gelu);
   table.add("ABS", import_abs);

@@ -29,8 +29,7 @@ NodeImport::NodeImport(Graph& graph, TensorTable& tensors, const FlatTable& sour
       location_(std::move(location)),
       options_(source.table(operator_slot::options)),
       inputs_(source.integers(operator_slot::inputs)),
-      outputs_(source.integers(operator_slot::outputs)),
-      intermediates_(source.integers(operator_slot::intermediates)) {}
+      outputs_(source.integers(operator_slot::outputs)) {}
 
 int64_t NodeImport::input_tensor(size_t index) const {
   if (!has_input(index)) fail("operand {} is missing", index);
@@ -85,11 +84,6 @@ TensorAffineType NodeImport::affine(Value value) const {
 TensorAffineType NodeImport::output_affine(size_t index) { return per_tensor_affine(output_type(index), "the output"); }
 
 TensorType NodeImport::output_type(size_t index) { return inner_type(tensors_.stored_type(output_tensor(index))); }
-
-TensorType NodeImport::intermediate_type(size_t index) {
-  if (index >= intermediates_.size()) fail("intermediate tensor {} is missing", index);
-  return inner_type(tensors_.stored_type(intermediates_[index]));
-}
 
 Value NodeImport::add(const Op& op, Values operands) {
   const Type result = op.type({graph_, operands});

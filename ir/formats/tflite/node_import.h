@@ -20,6 +20,8 @@ class NodeImport {
   size_t input_count() const { return inputs_.size(); }
   /// False past the end, and for an optional operand that is left out.
   bool has_input(size_t index) const { return index < inputs_.size() && inputs_[index] >= 0; }
+  /// The index that the operand has in the subgraph.
+  int64_t input_tensor(size_t index) const;
   /// With its affine type. A variable that is not kept is a constant in its reset state.
   Value input(size_t index);
   Values inputs();
@@ -47,8 +49,6 @@ class NodeImport {
   size_t output_count() const { return outputs_.size(); }
   /// As declared. Old files may leave the shape out, so work shapes out from the operands.
   TensorType output_type(size_t index = 0);
-  size_t intermediate_count() const { return intermediates_.size(); }
-  TensorType intermediate_type(size_t index);
 
   /// The operator's builtin options.
   const FlatTable& options() const { return options_; }
@@ -63,7 +63,6 @@ class NodeImport {
   void emit(const Op& op, Values operands) { set_output(add(op, std::move(operands))); }
 
  private:
-  int64_t input_tensor(size_t index) const;
   int64_t output_tensor(size_t index) const;
 
   Graph& graph_;
@@ -72,7 +71,6 @@ class NodeImport {
   FlatTable options_;
   Ints inputs_;
   Ints outputs_;
-  Ints intermediates_;
 };
 
 }  // namespace quantiler::tflite

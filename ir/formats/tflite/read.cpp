@@ -1,7 +1,8 @@
+#include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/formats/stored.h>
 #include <quantiler/ir/formats/tflite/importers.h>
 #include <quantiler/ir/formats/tflite/read.h>
-#include <quantiler/ir/size_limits.h>
+#include <quantiler/ir/formats/tflite/resources.h>
 #include <quantiler/ir/state.h>
 
 #include <set>
@@ -10,53 +11,41 @@ namespace quantiler {
 namespace tflite {
 namespace {
 
-int32_t builtin_of(const FlatTable& code) {
-  // Codes outgrew their first field, which old files alone fill.
-  return std::max<int32_t>(code.scalar<int8_t>(code_slot::small_builtin), code.scalar<int32_t>(code_slot::builtin));
-}
-
-std::string op_name(const FlatTable& code) {
-  const std::string_view custom = code.string(code_slot::custom);
-  const std::string builtin = builtin_name(builtin_of(code));
-  return builtin == "CUSTOM" && !custom.empty() ? std::string(custom) : builtin;
-}
-
-std::string_view remedy_for(const std::string& builtin) {
-  const auto is_any = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, builtin) > 0;
-  };
-  if (builtin == "CUSTOM")
-    return "is a custom op; convert the model with builtin ops only, or cut it before this op with --cut-at";
-  if (is_any({"IF", "WHILE", "CALL", "STABLEHLO_WHILE", "STABLEHLO_CASE"})) {
-    return "is control flow; unroll it before converting, or use the fused UNIDIRECTIONAL_SEQUENCE_LSTM";
+std::string_view remedy_for(const Operator& op) {
+  if (op.is("CUSTOM")) {
+    return "is a custom op; convert the model with builtin ops only, or cut it before this op (--cut-at)";
   }
-  if (is_any({"CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"})) {
-    return "uses resource variables; convert the model with its state as inputs and outputs, and use --state";
+  for (const std::string_view name : {"IF", "WHILE", "CALL", "STABLEHLO_WHILE", "STABLEHLO_CASE"}) {
+    if (op.is(name))
+      return "is control flow; unroll it before converting, or use the fused UNIDIRECTIONAL_SEQUENCE_LSTM";
   }
   return "is not supported; docs/tflite.md lists the ops that are";
 }
 
-class Reader {
+/// Reads one subgraph: the first, or the one that its CALL_ONCE runs.
+class SubgraphReader {
  public:
-  Reader(const MappedFile& file, const FlatTable& model, const FlatTable& subgraph, const std::string& name)
-      : file_name_(std::make_shared<const std::string>(name)),
-        subgraph_(subgraph),
-        codes_(model.tables(model_slot::operator_codes)),
-        tensors_(graph_, file, model, subgraph, Location({.file = file_name_})) {}
+  SubgraphReader(const MappedFile& file, const FlatTable& model, int64_t index, std::shared_ptr<const std::string> name)
+      : file_(file),
+        name_(std::move(name)),
+        model_(model),
+        subgraph_(subgraph_at(model, index)),
+        tensors_(graph_, file, model, subgraph_, Location({.file = name_})) {}
 
   Graph read(const TfliteOptions& options) {
-    std::vector<FlatTable> operators = subgraph_.tables(subgraph_slot::operators);
-    if (std::ssize(operators) > limits::nodes)
-      fail("has {} operators; the limit is {}", operators.size(), limits::nodes);
     for (const int64_t index : subgraph_.integers(subgraph_slot::inputs)) tensors_.add_input(index);
     const Ints outputs = options.outputs.empty() ? subgraph_.integers(subgraph_slot::outputs) : named(options.outputs);
-    const auto gives_output = [&](const FlatTable& source) {
-      const Ints results = source.integers(operator_slot::outputs);
-      return std::ranges::find_first_of(results, outputs) != results.end();
-    };
-    while (!options.outputs.empty() && !operators.empty() && !gives_output(operators.back())) operators.pop_back();
+    std::vector<Operator> operators = read_operators(model_, subgraph_);
+    if (!options.outputs.empty()) operators = needed_for(outputs, operators, tensors_);
     const Ints variables = options.keep_variables ? keep_variables(operators) : Ints();
-    for (const FlatTable& source : operators) read_operator(source);
+    Resources resources(graph_, operators, Runs::repeatedly, Location({.file = name_}));
+    for (const Operator& op : operators) {
+      if (op.is("CALL_ONCE")) {
+        in_context([&] { return op.name(); }, [&] { resources.initialize(called_by(op).initial_contents()); });
+      } else {
+        import_operator(op, resources);
+      }
+    }
     if (outputs.empty()) fail("has no outputs");
     // Data files are keyed by name, so an output that is listed twice appears once.
     std::set<int64_t> listed;
@@ -64,10 +53,34 @@ class Reader {
       if (listed.insert(index).second) tensors_.add_output(index);
     }
     for (const int64_t index : variables) add_state(graph_, tensors_.name(index), tensors_.value(index));
+    resources.add_states();
     return without_dead_nodes(graph_);
   }
 
  private:
+  static FlatTable subgraph_at(const FlatTable& model, int64_t index) {
+    const std::vector<FlatTable> subgraphs = model.tables(model_slot::subgraphs);
+    if (index < 0 || index >= std::ssize(subgraphs)) fail("has no subgraph {}", index);
+    return subgraphs[index];
+  }
+
+  SubgraphReader called_by(const Operator& call) const {
+    constexpr int subgraph_index_slot = 0;
+    return {file_, model_, call.table.table(operator_slot::options).scalar<int32_t>(subgraph_index_slot), name_};
+  }
+
+  VariableContents initial_contents() {
+    const std::vector<Operator> operators = read_operators(model_, subgraph_);
+    Resources resources(graph_, operators, Runs::once, Location({.file = name_}));
+    for (const Operator& op : operators) import_operator(op, resources);
+    for (const auto& [name, value] : resources.values())
+      graph_.add_output(std::to_string(graph_.outputs().size()), value);
+    const Tensors results = evaluate(without_dead_nodes(graph_), {});
+    VariableContents contents;
+    for (const auto& [name, value] : resources.values()) contents.emplace(name, results[contents.size()]);
+    return contents;
+  }
+
   Ints named(const std::vector<std::string>& names) const {
     std::vector<std::string> known(subgraph_.tables(subgraph_slot::tensors).size());
     for (int64_t index = 0; index < std::ssize(known); ++index) known[index] = tensors_.name(index);
@@ -80,10 +93,10 @@ class Reader {
     return indices;
   }
 
-  Ints keep_variables(const std::vector<FlatTable>& operators) {
+  Ints keep_variables(const std::vector<Operator>& operators) {
     Ints variables;
-    for (const FlatTable& source : operators) {
-      for (const int64_t index : source.integers(operator_slot::inputs)) {
+    for (const Operator& op : operators) {
+      for (const int64_t index : op.inputs()) {
         if (index < 0 || !tensors_.is_variable(index) || tensors_.is_kept(index)) continue;
         tensors_.keep(index);
         variables.push_back(index);
@@ -92,25 +105,26 @@ class Reader {
     return variables;
   }
 
-  void read_operator(const FlatTable& source) {
-    const auto index = source.scalar<uint32_t>(operator_slot::code);
-    if (index >= codes_.size()) fail("refers to operator code {}, but there are {}", index, codes_.size());
-    const Ints outputs = source.integers(operator_slot::outputs);
-    const Location location(
-        {.file = file_name_, .node = outputs.empty() ? "" : tensors_.name(outputs[0]), .op = op_name(codes_[index])});
+  void import_operator(const Operator& op, Resources& resources) {
+    if (op.is("VAR_HANDLE")) return;
+    const Ints outputs = op.outputs();
+    const Location location({.file = name_, .node = outputs.empty() ? "" : tensors_.name(outputs[0]), .op = op.name()});
     in_context([&] { return to_string(Location({.node = location.place().node, .op = location.place().op})); },
                [&] {
-                 const int32_t builtin = builtin_of(codes_[index]);
-                 const Importer* importer = importers().find(builtin);
-                 if (importer == nullptr) fail("{}", remedy_for(builtin_name(builtin)));
-                 NodeImport node(graph_, tensors_, source, location);
+                 NodeImport node(graph_, tensors_, op.table, location);
+                 if (op.is("READ_VARIABLE")) return resources.read(node);
+                 if (op.is("ASSIGN_VARIABLE")) return resources.assign(node);
+                 if (op.is("CALL_ONCE")) fail("is called by another; one CALL_ONCE in the first subgraph would work");
+                 const Importer* importer = importers().find(op.code);
+                 if (importer == nullptr) fail("{}", remedy_for(op));
                  (*importer)(node);
                });
   }
 
-  std::shared_ptr<const std::string> file_name_;
+  MappedFile file_;
+  std::shared_ptr<const std::string> name_;
+  FlatTable model_;
   FlatTable subgraph_;
-  std::vector<FlatTable> codes_;
   Graph graph_;
   TensorTable tensors_;
 };
@@ -125,9 +139,7 @@ Graph read_model(const MappedFile& file, const std::string& name, const TfliteOp
   if (const auto version = model.scalar<uint32_t>(model_slot::version); version != schema_version) {
     fail("has schema version {}; version {} would work", version, schema_version);
   }
-  const std::vector<FlatTable> subgraphs = model.tables(model_slot::subgraphs);
-  if (subgraphs.empty()) fail("has no subgraph");
-  return Reader(file, model, subgraphs[0], name).read(options);
+  return SubgraphReader(file, model, 0, std::make_shared<const std::string>(name)).read(options);
 }
 
 }  // namespace

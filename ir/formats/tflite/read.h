@@ -6,9 +6,9 @@
 namespace quantiler {
 
 struct TfliteOptions {
-  /// Variable tensors become state (ir/state.h). Otherwise they are constants in their reset state.
+  /// Variable tensors become state (ir/state.h), as resource variables always do. Otherwise they are constant zeros.
   bool keep_variables = false;
-  /// Tensors that replace the file's outputs. Operators after the last of them are not read.
+  /// Tensors that replace the file's outputs. Operators that they do not need are not read.
   std::vector<std::string> outputs;
 };
 

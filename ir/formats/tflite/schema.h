@@ -9,15 +9,18 @@ namespace quantiler::tflite {
 
 inline constexpr std::string_view file_identifier = "TFL3";
 inline constexpr uint32_t schema_version = 3;
+inline constexpr int64_t largest_file = INT32_MAX;
+/// The TensorType code of the handle of a variable.
+inline constexpr int8_t resource_type = 13;
 
 namespace model_slot {
 inline constexpr int version = 0, operator_codes = 1, subgraphs = 2, buffers = 4;
 }
 namespace code_slot {
-inline constexpr int small_builtin = 0, custom = 1, builtin = 3;
+inline constexpr int small_builtin = 0, custom = 1, version = 2, builtin = 3;
 }
 namespace subgraph_slot {
-inline constexpr int tensors = 0, inputs = 1, outputs = 2, operators = 3;
+inline constexpr int tensors = 0, inputs = 1, outputs = 2, operators = 3, name = 4;
 }
 namespace tensor_slot {
 inline constexpr int shape = 0, type = 1, buffer = 2, name = 3, quantization = 4, is_variable = 5, sparsity = 6,
@@ -27,7 +30,7 @@ namespace quantization_slot {
 inline constexpr int scales = 2, zero_points = 3, details_type = 4, axis = 6;
 }
 namespace operator_slot {
-inline constexpr int code = 0, inputs = 1, outputs = 2, options_type = 3, options = 4, intermediates = 8;
+inline constexpr int code = 0, inputs = 1, outputs = 2, options_type = 3, options = 4;
 }
 namespace buffer_slot {
 inline constexpr int data = 0, offset = 1, size = 2;

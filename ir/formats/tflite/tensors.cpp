@@ -1,6 +1,7 @@
 #include <quantiler/ir/formats/tflite/schema.h>
 #include <quantiler/ir/formats/tflite/tensors.h>
 #include <quantiler/ir/ops/integer.h>
+#include <quantiler/ir/state.h>
 
 #include <set>
 
@@ -10,7 +11,6 @@ namespace {
 constexpr int64_t unsigned_offset = 128;
 // Tensors may share a name or a list of scales, so a small file could ask for any amount of memory.
 constexpr size_t most_growth = 64;
-// The file holds no bytes for a variable.
 constexpr int64_t largest_state = 1 << 24;
 
 std::optional<TensorAffineType> read_affine(const FlatTable& parameters, const TensorType& plain) {
@@ -61,21 +61,26 @@ Tensor to_signed(const Tensor& codes) {
   return result;
 }
 
-void check_state_size(const TensorType& type) {
-  if (type.size() > largest_state) {
-    fail("has a variable of {} elements; {} at most would work", type.size(), largest_state);
-  }
-}
-
-Tensor reset_state(const TensorType& type) {
-  check_state_size(type);
-  Tensor state(type.dtype(), type.shape());
-  const int64_t zero_point = type.zero_point();
-  for (int64_t index = 0; zero_point != 0 && index < state.size(); ++index) state.set_integer(index, zero_point);
-  return state;
-}
-
 }  // namespace
+
+void check_state_size(int64_t elements) {
+  if (elements > largest_state) fail("has variables of {} elements; {} at most would work", elements, largest_state);
+}
+
+Tensor zeroed_variable(const TensorType& type) {
+  check_state_size(type.size());
+  return state_standing_for({0}, type);
+}
+
+std::span<const std::byte> buffer_contents(const MappedFile& file, const FlatTable& buffer) {
+  const auto offset = buffer.scalar<uint64_t>(buffer_slot::offset);
+  const auto size = buffer.scalar<uint64_t>(buffer_slot::size);
+  if (offset <= 1) return buffer.bytes(buffer_slot::data);
+  if (offset > file.bytes.size() || size > file.bytes.size() - offset) {
+    fail("is cut short: a buffer has {} bytes at byte {}, but the file has {}", size, offset, file.bytes.size());
+  }
+  return file.bytes.subspan(offset, size);
+}
 
 TensorType inner_type(const TensorType& stored) {
   const auto& affine = stored.affine();
@@ -137,14 +142,7 @@ std::span<const std::byte> TensorTable::contents(const FlatTable& tensor) const 
   const auto index = tensor.scalar<uint32_t>(tensor_slot::buffer);
   if (index == 0 && buffers_.empty()) return {};
   if (index >= buffers_.size()) fail("refers to buffer {}, but there are {}", index, buffers_.size());
-  const auto offset = buffers_[index].scalar<uint64_t>(buffer_slot::offset);
-  const auto size = buffers_[index].scalar<uint64_t>(buffer_slot::size);
-  if (offset <= 1) return buffers_[index].bytes(buffer_slot::data);
-  if (offset > file_.bytes.size() || size > file_.bytes.size() - offset) {
-    fail("is cut short: buffer {} has {} bytes at byte {}, but the file has {}", index, size, offset,
-         file_.bytes.size());
-  }
-  return file_.bytes.subspan(offset, size);
+  return buffer_contents(file_, buffers_[index]);
 }
 
 Tensor TensorTable::stored_constant(int64_t index) {
@@ -166,7 +164,7 @@ Tensor TensorTable::stored_constant(int64_t index) {
 Value TensorTable::value(int64_t index) {
   if (const std::optional<Value>& known = entry(index).value) return *known;
   const TensorType type = inner_type(stored_type(index));
-  Tensor data = is_variable(index) ? reset_state(type) : stored_constant(index);
+  Tensor data = is_variable(index) ? zeroed_variable(type) : stored_constant(index);
   if (data.dtype() != type.dtype()) {
     data = data.dtype() == DType::u8 ? to_signed(data)
                                      : Tensor::from_integers(type.dtype(), type.shape(), data.integers());
@@ -192,7 +190,7 @@ Value TensorTable::with_storage(Value codes, const TensorType& type, const std::
 
 void TensorTable::keep(int64_t index) {
   const TensorType type = inner_type(stored_type(index));
-  check_state_size(type);
+  check_state_size(type.size());
   define(index, graph_.add_input(name(index), type, location_));
   entries_[index].is_kept = true;
 }

@@ -10,6 +10,14 @@ namespace quantiler::tflite {
 /// The type that a tensor has inside the graph. Quantized u8 becomes i8, with codes and zero points 128 lower.
 TensorType inner_type(const TensorType& stored);
 
+/// Fails if variables, for which the file need hold no bytes, have too many elements.
+void check_state_size(int64_t elements);
+/// Each element stands for 0.
+Tensor zeroed_variable(const TensorType& type);
+
+/// The data of a buffer, which may lie behind the FlatBuffer.
+std::span<const std::byte> buffer_contents(const MappedFile& file, const FlatTable& buffer);
+
 /// Each function fails if the subgraph has no tensor `index`.
 class TensorTable {
  public:

@@ -103,10 +103,8 @@ TEST_CASE("every TFLite op refuses operands that make no sense, or gives a sound
 }
 
 TEST_CASE("a TFLite op that is not supported is refused by name") {
-  const auto [name, remedy] = GENERATE(table<std::string, std::string>({{"TFLite_Detection_PostProcess", "custom op"},
-                                                                        {"WHILE", "unroll"},
-                                                                        {"VAR_HANDLE", "state as inputs and outputs"},
-                                                                        {"RFFT2D", "not supported"}}));
+  const auto [name, remedy] = GENERATE(table<std::string, std::string>(
+      {{"TFLite_Detection_PostProcess", "custom op"}, {"WHILE", "unroll"}, {"RFFT2D", "not supported"}}));
   ModelFile file;
   file.op(name, {file.input(floats({2}))}, floats({2}));
   CHECK_THROWS_WITH(file.read(), Mentions("m.tflite: " + name + " 't1'") && Mentions(remedy));

@@ -36,10 +36,10 @@ Offset int32s(FlatBufferBuilder& builder, const Ints& values) {
   return builder.CreateVector(std::vector<int32_t>(values.begin(), values.end())).Union();
 }
 
-Offset tensor_table(FlatBufferBuilder& builder, const TensorType& type, int32_t index) {
+Offset tensor_table(FlatBufferBuilder& builder, const TensorType& type, size_t index, size_t buffer) {
   std::map<int, Field> fields{{0, int32s(builder, type.shape())},
                               {1, static_cast<int8_t>(tflite::element_type_code(type.dtype()))},
-                              {2, index},
+                              {2, static_cast<int32_t>(buffer)},
                               {3, builder.CreateString(fmt::format("t{}", index)).Union()}};
   if (const auto& affine = type.affine()) {
     fields[4] = table(builder, {{2, builder.CreateVector(affine->scales()).Union()},
@@ -55,6 +55,8 @@ Offset options_table(FlatBufferBuilder& builder, const Options& options) {
     const auto convert = [&]<typename T>(const T& value) -> Field {
       if constexpr (std::is_same_v<T, Ints>) {
         return int32s(builder, value);
+      } else if constexpr (std::is_same_v<T, std::string>) {
+        return builder.CreateString(value).Union();
       } else {
         return value;
       }
@@ -101,19 +103,27 @@ int64_t ModelFile::op(const std::string& name, Ints inputs, TensorType result, O
 
 int64_t ModelFile::op_with_results(const std::string& name, Ints inputs, const std::vector<TensorType>& results,
                                    Options options) {
+  const int64_t first = std::ssize(types_);
   Ints outputs;
   for (const TensorType& result : results) outputs.push_back(add(result));
   operators_.push_back({name, std::move(inputs), outputs, std::move(options)});
-  return outputs[0];
+  return first;
+}
+
+int64_t ModelFile::variable(const std::string& name) {
+  return op("VAR_HANDLE", {}, {DType::i32, Shape()}, {{1, name}});
+}
+
+void ModelFile::call_once(const ModelFile& setup) {
+  setup_ = std::make_shared<const ModelFile>(setup);
+  op_with_results("CALL_ONCE", {}, {}, {{0, 1}});
 }
 
 std::vector<std::byte> ModelFile::bytes(bool by_offset) const {
   FlatBufferBuilder builder;
   std::vector<std::byte> weights;
   std::vector<Offset> buffers;
-  std::vector<Offset> tensors;
-  for (int32_t index = 0; index < std::ssize(types_); ++index) {
-    const auto data = data_[index].bytes();
+  const auto add_buffer = [&](std::span<const std::byte> data) {
     if (by_offset) {
       buffers.push_back(table(builder, {{1, uint64_t{weights_position + weights.size()}}, {2, uint64_t{data.size()}}}));
       weights.insert(weights.end(), data.begin(), data.end());
@@ -121,24 +131,31 @@ std::vector<std::byte> ModelFile::bytes(bool by_offset) const {
       buffers.push_back(table(
           builder, {{0, builder.CreateVector(reinterpret_cast<const uint8_t*>(data.data()), data.size()).Union()}}));
     }
-    tensors.push_back(tensor_table(builder, types_[index], index));
-  }
+    return buffers.size() - 1;
+  };
   std::vector<Offset> op_codes;
-  std::vector<Offset> operators;
-  for (const Operator& op : operators_) {
-    operators.push_back(table(builder, {{0, static_cast<int32_t>(op_codes.size())},
-                                        {1, int32s(builder, op.inputs)},
-                                        {2, int32s(builder, op.outputs)},
-                                        {4, options_table(builder, op.options)}}));
-    op_codes.push_back(code_table(builder, op.name));
+  std::vector<Offset> subgraphs;
+  for (const ModelFile* part = this; part != nullptr; part = part->setup_.get()) {
+    std::vector<Offset> tensors(part->types_.size());
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      tensors[index] = tensor_table(builder, part->types_[index], index, add_buffer(part->data_[index].bytes()));
+    }
+    std::vector<Offset> operators;
+    for (const Operator& op : part->operators_) {
+      operators.push_back(table(builder, {{0, static_cast<int32_t>(op_codes.size())},
+                                          {1, int32s(builder, op.inputs)},
+                                          {2, int32s(builder, op.outputs)},
+                                          {4, options_table(builder, op.options)}}));
+      op_codes.push_back(code_table(builder, op.name));
+    }
+    subgraphs.push_back(table(builder, {{0, builder.CreateVector(tensors).Union()},
+                                        {1, int32s(builder, part->inputs_)},
+                                        {2, int32s(builder, part == this ? Ints{std::ssize(types_) - 1} : Ints())},
+                                        {3, builder.CreateVector(operators).Union()}}));
   }
-  const Offset subgraph = table(builder, {{0, builder.CreateVector(tensors).Union()},
-                                          {1, int32s(builder, inputs_)},
-                                          {2, int32s(builder, {std::ssize(types_) - 1})},
-                                          {3, builder.CreateVector(operators).Union()}});
   builder.Finish(table(builder, {{0, 3},
                                  {1, builder.CreateVector(op_codes).Union()},
-                                 {2, builder.CreateVector(&subgraph, 1).Union()},
+                                 {2, builder.CreateVector(subgraphs).Union()},
                                  {4, builder.CreateVector(buffers).Union()}}),
                  "TFL3");
   const auto flat = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));

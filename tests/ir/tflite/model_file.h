@@ -8,7 +8,7 @@
 namespace quantiler::test {
 
 /// Options by slot. A vector holds int32 values, and an int8 serves for enums and flags.
-using Options = std::map<int, std::variant<int8_t, int32_t, float, Ints>>;
+using Options = std::map<int, std::variant<int8_t, int32_t, float, Ints, std::string>>;
 using Reals = std::vector<double>;
 
 TensorType floats(Shape shape);
@@ -22,9 +22,13 @@ class ModelFile {
   int64_t constant(const TensorType& type, Reals values);
   int64_t integers(const Ints& values);
   int64_t op(const std::string& name, Ints inputs, TensorType result, Options options = {});
-  /// With several results. Gives the first.
+  /// With several results. Gives the index of the first.
   int64_t op_with_results(const std::string& name, Ints inputs, const std::vector<TensorType>& results,
                           Options options = {});
+  /// A new handle of the resource variable.
+  int64_t variable(const std::string& name);
+  /// The other file's operators become the second subgraph, and are called from here.
+  void call_once(const ModelFile& setup);
 
   /// With `by_offset` the weights follow the FlatBuffer, as in files over 2 GB.
   std::vector<std::byte> bytes(bool by_offset = false) const;
@@ -46,6 +50,7 @@ class ModelFile {
   Tensors data_;
   Ints inputs_;
   std::vector<Operator> operators_;
+  std::shared_ptr<const ModelFile> setup_;
 };
 
 /// Reads bytes as the file "m.tflite".

@@ -104,7 +104,7 @@ TEST_CASE_METHOD(Shell, "a cut leaves later nodes, and the inputs that only they
     CHECK(message.find(cause) != std::string::npos);
   };
   refuses("--cut-at boxs", "the nearest name is 'boxes'");
-  refuses("--mean 3", "say with --sensor");
+  refuses("--mean 3", "say which is the sensor's");
   refuses("--sensor x --mean 1,2,3", "does not have 3 channels");
   refuses("--sensor x --scale 0", "must be positive");
   refuses("--sensor x --channel-order 0,0,1,2", "each of 0 to 3 once");

@@ -1,5 +1,6 @@
 #include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/formats/text.h>
+#include <quantiler/ir/state.h>
 #include <quantiler/tools/driver/compile.h>
 #include <quantiler/tools/driver/edits.h>
 #include <quantiler/tools/driver/runner.h>
@@ -82,6 +83,16 @@ struct Stream : Shell {
     succeeds("run " + arguments + " -o y.npz");
     return load_npz(folder / "y.npz", "y");
   }
+  /// Of cell.qtp.
+  Tensor result_in_c(const Shape& shape) const {
+    succeeds("export cell.qtp -o net.c --main");
+    const Outcome built = script(fmt::format(
+        "'{}' -std=c99 -Wall -Wextra -Werror net.c net_main.c -lm -o net\ntail -c {} x.npy >x.bin\n./net x.bin y.bin",
+        QUANTILER_C_COMPILER, signal().bytes().size()));
+    CAPTURE(built.err);
+    REQUIRE(built.status == 0);
+    return Tensor::from_bytes(DType::f32, shape, read_file(folder / "y.bin").bytes);
+  }
 };
 
 }  // namespace
@@ -137,14 +148,27 @@ TEST_CASE_METHOD(Stream, "each file is a stream, on the command line and in C") 
   }
   succeeds("verify cell.qir cell.qtp --input two --tolerance 0.05");
   succeeds("bench cell.qtp --seconds 0");
+  CHECK(result_in_c(once.shape()) == once);
+}
 
-  succeeds("export cell.qtp -o net.c --main");
-  const Outcome built = script(fmt::format(
-      "'{}' -std=c99 -Wall -Wextra -Werror net.c net_main.c -lm -o net\ntail -c {} x.npy >x.bin\n./net x.bin y.bin",
-      QUANTILER_C_COMPILER, signal().bytes().size()));
-  CAPTURE(built.err);
-  REQUIRE(built.status == 0);
-  CHECK(Tensor::from_bytes(DType::f32, once.shape(), read_file(folder / "y.bin").bytes) == once);
+TEST_CASE_METHOD(Stream, "a state's initial values hold on every engine, in C and in a TFLite export") {
+  Graph graph =
+      parse_text(fmt::format("graph(%h: f32[1,3], %x: f32[1,2]) {{{}{}return %y\n}}", weights, step("x", "h", "")));
+  const std::vector<double> start = GENERATE(std::vector{0.9, -0.8, 0.7}, std::vector{-0.9});
+  add_state(graph, "h", graph.operand(graph.outputs()[0].value, 0), start);
+  write_file_atomically(folder / "primed.qir", print_text(graph));
+  const Tensor first = Tensor::from_reals(DType::f32, {1, 3}, start.size() > 1 ? start : std::vector(3, start[0]));
+  const std::vector<double> source = result("primed.qir --input x.npy").reals();
+  CHECK(std::vector{source[0], source[1]} == evaluate(graph, Tensors{first, frame(0)})[0].reals());
+  CHECK(largest_difference(source, whole_sequence()) > 0.3);
+
+  succeeds("compile primed.qir --calibrate x.npy --require-integer --arithmetic tflite --target mcu -o cell.qtp");
+  succeeds("verify primed.qir cell.qtp --input x.npy --tolerance 0.08");
+  const Tensor wanted = result("cell.qtp --input x.npy --engine reference");
+  CHECK(largest_difference(wanted.reals(), source) < 0.08);
+  for (const std::string engine : {"cpu", "sim"}) CHECK(result("cell.qtp --input x.npy --engine " + engine) == wanted);
+  succeeds("export cell.qtp -o cell.tflite");
+  CHECK(result("cell.tflite --input x.npy") == wanted);
 }
 
 TEST_CASE_METHOD(Stream, "a state that cannot work is refused") {
@@ -158,7 +182,6 @@ TEST_CASE_METHOD(Stream, "a state that cannot work is refused") {
   refuses("--state next=g", "no input 'g'");
   refuses("--state y=h", "is f32[1,3], but is fed f32[1,2]");
   refuses("--state next=h --state s=h", "fed back twice");
-  refuses("--state next=h --arithmetic tflite", "cannot keep state");
   refuses("--keep-variables", "has no variables");
 }
 

@@ -1,6 +1,7 @@
 // What the opaque classes of the public headers hold.
 #pragma once
 
+#include <quantiler/ir/files.h>
 #include <quantiler/ir/formats/npy.h>
 #include <quantiler/ir/program/program.h>
 #include <quantiler/tools/driver/data.h>
@@ -12,6 +13,9 @@ namespace quantiler::driver {
 struct Model::Impl {
   std::string name;  ///< For messages.
   Graph graph;
+  std::optional<MappedFile> tflite_file;  ///< The one that the graph was read from, if any.
+
+  Model as_model() && { return Model(std::make_shared<Impl>(std::move(*this))); }
 };
 
 struct Program::Impl {

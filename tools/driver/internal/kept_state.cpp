@@ -5,10 +5,7 @@ namespace quantiler::driver {
 
 KeptState::KeptState(const Graph& graph)
     : ports_(checked_state_ports(graph)), given_count_(graph.inputs().size() - ports_.size()) {
-  for (const StatePorts& state : ports_) {
-    const TensorType& type = graph.type(graph.inputs()[state.input].value);
-    zeros_.push_back(Tensor::from_integers(type.dtype(), type.shape(), Ints(type.size(), type.zero_point())));
-  }
+  for (const StatePorts& state : ports_) initial_.push_back(initial_state(graph, graph.inputs()[state.input]));
   reset();
 }
 

@@ -10,8 +10,7 @@ class KeptState {
   explicit KeptState(const Graph& graph);
 
   bool empty() const { return ports_.empty(); }
-  /// Makes every element stand for 0.
-  void reset() { tensors_ = zeros_; }
+  void reset() { tensors_ = initial_; }
 
   /// All the graph's inputs, from those that the caller gives.
   Tensors completed(std::span<const Tensor> given) const;
@@ -23,7 +22,7 @@ class KeptState {
  private:
   std::vector<StatePorts> ports_;
   size_t given_count_ = 0;
-  Tensors zeros_;
+  Tensors initial_;
   Tensors tensors_;
 };
 

@@ -84,7 +84,7 @@ InputShapes shapes_from_data(const Graph& graph, const Data& data, InputShapes g
   InputShapes whole = given;
   InputShapes by_row = std::move(given);
   std::set<int64_t> sample_counts;
-  for (const Port& port : graph.inputs()) {
+  for (const Port& port : given_inputs(graph)) {
     const TensorType& type = graph.type(port.value);
     const Shape saved = open_input(file, graph, port.name).shape();
     Shape shape = fill_from(type, saved);

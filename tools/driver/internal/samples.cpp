@@ -1,3 +1,4 @@
+#include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/rewrite/quantization/edges.h>
 #include <quantiler/tools/driver/internal/convert.h>
@@ -130,6 +131,7 @@ int64_t feed_calibration(const Graph& graph, const Data& data, const ProgressCal
     report_progress(progress, {"calibrating", done, samples.size()});
     const Tensors sample = samples.next();
     in_context([&] { return samples.where(); }, [&] { sink(sample); });
+    if (samples.has_state()) samples.keep_state(evaluate(graph, sample, {.run = static_cast<uint64_t>(done)}));
   }
   return samples.size();
 }

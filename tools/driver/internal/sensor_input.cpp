@@ -39,10 +39,13 @@ Ints channels_to_front(int rank) {
 int channel_axis(const Shape& shape, int64_t channels, bool interleaved) {
   const bool is_first = shape.size() > 2 && shape[1] == channels;
   const bool is_last = !interleaved && !shape.empty() && shape.back() == channels;
-  if (is_first && is_last) fail("is {}, so either end could hold the {} channels", to_string(shape), channels);
+  if (is_first && is_last) {
+    fail("is {}, so either end could hold the {} channels; one mean and one scale for all would work", to_string(shape),
+         channels);
+  }
   if (!is_first && !is_last) {
     fail("is {}, which does not have {} channels on axis 1{}", to_string(shape), channels,
-         interleaved ? ", as --interleaved needs" : " or on the last");
+         interleaved ? ", as interleaved bytes need" : " or on the last");
   }
   return is_first ? 1 : static_cast<int>(shape.size()) - 1;
 }
@@ -58,19 +61,20 @@ Conversion conversion_for(const SensorInput& sensor, const TensorType& type) {
   if (!is_float(type.dtype()) && !type.affine()) {
     fail("is {}, and only floats and codes can be made from a sensor's bytes", to_string(type));
   }
-  if (sensor.interleaved && type.rank() < 3) fail("is {}; --interleaved needs 3 axes or more", to_string(type));
+  if (sensor.interleaved && type.rank() < 3)
+    fail("is {}; interleaving (--interleaved) needs 3 axes or more", to_string(type));
   const size_t channels = std::max({size_t{1}, sensor.mean.size(), sensor.scale.size(), sensor.order.size()});
-  const Reals means = for_each_channel(sensor.mean, channels, 0, "--mean");
-  const Reals scales = for_each_channel(sensor.scale, channels, 1, "--scale");
+  const Reals means = for_each_channel(sensor.mean, channels, 0, "the mean (--mean)");
+  const Reals scales = for_each_channel(sensor.scale, channels, 1, "the scale (--scale)");
   Conversion conversion{.order =
                             sensor.order.empty() ? identity_permutation(static_cast<int>(channels)) : sensor.order};
   if (conversion.order.size() != channels || !is_permutation(conversion.order)) {
-    fail("--channel-order must hold each of 0 to {} once", channels - 1);
+    fail("the channel order (--channel-order) must hold each of 0 to {} once", channels - 1);
   }
   for (size_t c = 0; c < channels; ++c) {
-    if (!std::isfinite(static_cast<float>(means[c]))) fail("--mean must be finite, not {}", means[c]);
+    if (!std::isfinite(static_cast<float>(means[c]))) fail("the mean (--mean) must be finite, not {}", means[c]);
     if (scales[c] <= 0 || !std::isnormal(static_cast<float>(scales[c]))) {
-      fail("--scale must be positive and fit a float, not {}", scales[c]);
+      fail("the scale (--scale) must be positive and fit a float, not {}", scales[c]);
     }
   }
   if (channels > 1) conversion.axis = channel_axis(type.shape(), std::ssize(means), sensor.interleaved);

@@ -1,16 +1,19 @@
-// A program has TFLite's bits because it is compiled from a .tflite file, which it keeps for the export.
+// A program has TFLite's bits when it is compiled from a quantized .tflite file, which it then keeps for the export.
+// `Arithmetic::tflite` makes such a file from any other model.
 #pragma once
 
 #include <quantiler/backends/exported.h>
-#include <quantiler/ir/graph.h>
+#include <quantiler/ir/files.h>
+#include <quantiler/tools/driver/accuracy.h>
+#include <quantiler/tools/driver/model.h>
 
 namespace quantiler::driver {
 
-/// What the TFLite reader makes of a quantized graph with channels last, once that is written as a file.
-/// The interface and the labels stay. `source` is the path or the name of the model.
-Graph with_tflite_arithmetic(const Graph& graph, const std::string& source);
+/// Gives the file whose bits the graph has, if there is one. The graph is the model's, quantized and with channels
+/// last. For `Arithmetic::tflite` it is written as a file and read back, with its ports and labels as they were.
+std::optional<MappedFile> match_with_tflite(Graph& graph, const Model& model, const AccuracyOptions& options);
 
-/// Fails unless the program's graph came from with_tflite_arithmetic.
+/// Fails unless the program's graph keeps a file.
 Exported export_tflite(const Graph& graph, const std::string& file_name);
 
 }  // namespace quantiler::driver
