@@ -28,8 +28,8 @@ Executor reference_executor() {
   };
 }
 
-Calibrator::Calibrator(const Graph& graph, Histograms histograms)
-    : graph_(graph), fast_(graph), patch_users_(graph.size()) {
+Calibrator::Calibrator(const Graph& graph, Histograms histograms, uint64_t first_run)
+    : graph_(graph), fast_(graph), patch_users_(graph.size()), runs_(first_run) {
   std::vector<TensorStatistics::Extras> extras(graph.size(), {.histogram = histograms == Histograms::kept});
   for (const Port& input : graph.inputs()) extras[input.value.index].levels = true;
   for (const Value value : graph.values()) {

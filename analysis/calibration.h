@@ -16,10 +16,10 @@ Executor reference_executor();
 enum class Histograms { none, kept };
 
 /// Gathers statistics from samples as they come. The graph must outlive it, and must be the one that is then quantized.
-/// Sample k is run k of the graph's random nodes.
+/// Sample k is run `first_run` + k of the graph's random nodes.
 class Calibrator {
  public:
-  explicit Calibrator(const Graph& graph, Histograms histograms = Histograms::none);
+  explicit Calibrator(const Graph& graph, Histograms histograms = Histograms::none, uint64_t first_run = 0);
 
   /// Takes one tensor for each input. Fails, naming the tensor, on NaN or infinity in the data or in an activation.
   void add(std::span<const Tensor> inputs);
@@ -43,7 +43,7 @@ class Calibrator {
   std::vector<std::vector<PatchUser>> patch_users_;  // By the layer's input.
   Statistics blank_;
   std::vector<Statistics> parts_;  // One for each thread.
-  uint64_t runs_ = 0;
+  uint64_t runs_;
 };
 
 }  // namespace quantiler

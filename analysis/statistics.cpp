@@ -3,6 +3,7 @@
 #include <quantiler/ir/error.h>
 #include <quantiler/ir/formats/bytes.h>
 #include <quantiler/ir/ops/detail/numbers.h>
+#include <quantiler/ir/size_limits.h>
 
 #include <bit>
 #include <utility>
@@ -100,17 +101,14 @@ void TensorStatistics::write(ByteWriter& out) const {
   if (histogram_) histogram_->write(out);
 }
 
-TensorStatistics TensorStatistics::read(ByteReader& in, const Shape& shape) {
+TensorStatistics TensorStatistics::read(ByteReader& in) {
   TensorStatistics read({.patch = in.boolean(), .levels = in.boolean(), .histogram = in.boolean()});
   read.too_many_levels_ = in.boolean();
-  int64_t channels = 0;
-  if (const size_t axis = in.below(shape.size() + 1, "an axis"); axis > 0) {
+  if (const size_t axis = in.below(limits::rank + 1, "an axis"); axis > 0) {
     read.extras_.channel_axis = static_cast<int>(axis) - 1;
-    channels = shape[axis - 1];
   }
   read.samples_ = add_counts(0, in.natural());
-  const int64_t elements = read.samples_ > 0 ? element_count(shape) : 0;
-  if (const Interval range = read_range(in); elements > 0) read.range_ = range;
+  if (const Interval range = read_range(in); read.samples_ > 0) read.range_ = range;
   for (size_t left = in.count(); left > 0; --left) read.channel_ranges_.push_back(read_range(in));
   for (size_t left = in.below(max_levels + 1, "a number of levels"); left > 0; --left) {
     const float level = in.f32();
@@ -119,10 +117,16 @@ TensorStatistics TensorStatistics::read(ByteReader& in, const Shape& shape) {
   }
   if (read.extras_.patch) read.sums_ = ElementSums::read(in);
   if (read.histogram_) read.histogram_ = Histogram::read(in);
-  if (std::ssize(read.channel_ranges_) != (elements > 0 ? channels : 0)) {
+  return read;
+}
+
+void TensorStatistics::expect_shape(const Shape& shape) const {
+  const std::optional<int> axis = extras_.channel_axis;
+  const bool has_axis = axis && *axis < std::ssize(shape);
+  const int64_t channels = has_axis && samples_ > 0 && element_count(shape) > 0 ? shape[*axis] : 0;
+  if (has_axis != axis.has_value() || std::ssize(channel_ranges_) != channels) {
     fail("the statistics of a tensor do not suit its shape {}", to_string(shape));
   }
-  return read;
 }
 
 void merge(Statistics& into, const Statistics& other) {

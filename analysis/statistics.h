@@ -52,8 +52,9 @@ class TensorStatistics {
   const Histogram* histogram() const { return histogram_ ? &*histogram_ : nullptr; }
 
   void write(ByteWriter& out) const;
-  /// Fails unless what it reads suits a tensor of this shape.
-  static TensorStatistics read(ByteReader& in, const Shape& shape);
+  static TensorStatistics read(ByteReader& in);
+  /// Fails unless what was read suits a tensor of this shape.
+  void expect_shape(const Shape& shape) const;
   bool operator==(const TensorStatistics&) const = default;
 
  private:

@@ -24,7 +24,7 @@ install_headers(ir/structural equal hash subgraph)
 install_headers(analysis range_method)
 install_headers(rewrite apply_rules passes rule)
 install_headers(backends board_use exported self_test_report)
-install_headers(tools/driver conformance edits generate self_test)
+install_headers(tools/driver calibrate conformance metric edits generate self_test)
 install_headers(tools/tgd tgd)
 install_headers(tools/driver accuracy bench compile data export histogram html inspect model optimize program progress
   random run runner verify)

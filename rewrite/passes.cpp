@@ -1,4 +1,3 @@
-#include <quantiler/analysis/calibration.h>
 #include <quantiler/ir/formats/onnx/bind_shapes.h>
 #include <quantiler/ir/verify.h>
 #include <quantiler/rewrite/channels_last.h>
@@ -41,10 +40,7 @@ Graph run_prepare(Graph graph, const PassContext& context) {
 
 Graph run_quantize(Graph graph, const PassContext& context) {
   graph = prepared(std::move(graph), context);
-  if (!context.calibration) return quantize_graph(graph);
-  Calibrator calibrator(graph);
-  context.calibration(graph, [&](std::span<const Tensor> sample) { calibrator.add(sample); });
-  return quantize_graph(graph, calibrator.statistics());
+  return context.quantize ? context.quantize(graph) : quantize_graph(graph);
 }
 
 Graph run_to_integer(Graph graph, const PassContext& context) {

@@ -5,15 +5,11 @@
 
 namespace quantiler {
 
-/// Takes one tensor for each input of a graph.
-using SampleSink = std::function<void(std::span<const Tensor>)>;
-/// Gives the sink each calibration sample in turn, in the types of the graph's inputs.
-using Calibration = std::function<void(const Graph&, const SampleSink&)>;
-
 /// Either may be empty.
 struct PassContext {
   RuleTrace trace;
-  Calibration calibration;
+  /// Calibrates and quantizes a graph with static shapes, with the caller's data and accuracy options.
+  std::function<Graph(const Graph&)> quantize;
 };
 
 struct Pass {

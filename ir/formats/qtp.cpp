@@ -126,13 +126,17 @@ Program read_program(const MappedFile& file) {
 
 }  // namespace
 
-void write_qtp(const Program& program, const std::filesystem::path& path) {
+std::vector<std::byte> qtp_bytes(const Program& program) {
   ByteWriter out = qtp.start();
   Writing write{out};
   out.string(print_target(program.target));
   write_graph(out, program.graph);
   write(program.schedule);
-  qtp.save(std::move(out), path);
+  return SealedFormat::finish(std::move(out));
+}
+
+void write_qtp(const Program& program, const std::filesystem::path& path) {
+  write_file_atomically(path, qtp_bytes(program));
 }
 
 Program read_qtp(const MappedFile& file, const std::string& name) {

@@ -8,6 +8,7 @@
 
 namespace quantiler {
 
+std::vector<std::byte> qtp_bytes(const Program& program);
 /// Replaces the file atomically.
 void write_qtp(const Program& program, const std::filesystem::path& path);
 

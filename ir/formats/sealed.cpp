@@ -11,11 +11,11 @@ ByteWriter SealedFormat::start() const {
   return out;
 }
 
-void SealedFormat::save(ByteWriter out, const std::filesystem::path& path) const {
+std::vector<std::byte> SealedFormat::finish(ByteWriter out) {
   const Digest digest = digest_of(out.bytes());
   out.u64(digest.high);
   out.u64(digest.low);
-  write_file_atomically(path, out.bytes());
+  return std::move(out).take();
 }
 
 ByteReader SealedFormat::open(const MappedFile& file) const {

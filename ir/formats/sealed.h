@@ -14,8 +14,8 @@ struct SealedFormat {
   std::string_view remedy;   ///< How to make the file again.
 
   ByteWriter start() const;
-  /// Adds the digest, and writes the file atomically.
-  void save(ByteWriter out, const std::filesystem::path& path) const;
+  /// Adds the digest.
+  static std::vector<std::byte> finish(ByteWriter out);
   /// Checks the frame, and gives a reader at the start of the contents.
   ByteReader open(const MappedFile& file) const;
 };

@@ -1,6 +1,7 @@
-#include <quantiler/analysis/compare.h>
 #include <quantiler/rewrite/quantization/edges.h>
 #include <quantiler/rewrite/quantization/mixed_precision.h>
+
+#include <algorithm>
 
 namespace quantiler {
 namespace {
@@ -33,21 +34,21 @@ QuantizationPlan plan_for_weights(const Graph& graph, const QuantizationPlan& pl
 }
 
 // The shortest prefix that reaches the goal, by doubling and then halving. Else the best that was tried.
-Precision shortest_prefix(const std::vector<Widening>& ranked, double goal_db, const Measure& measure) {
+Precision shortest_prefix(const std::vector<Widening>& ranked, double goal, const Measure& measure) {
   const auto attempt = [&](size_t count) {
     const std::vector<Widening> prefix(ranked.begin(), ranked.begin() + static_cast<ptrdiff_t>(count));
     return Precision{prefix, measure(prefix)};
   };
   size_t too_few = 0;
   Precision best = attempt(std::min<size_t>(1, ranked.size()));
-  for (size_t count = 1; best.sqnr_db < goal_db && count < ranked.size();) {
+  for (size_t count = 1; best.score < goal && count < ranked.size();) {
     too_few = count;
     count = std::min(2 * count, ranked.size());
-    if (Precision tried = attempt(count); tried.sqnr_db > best.sqnr_db) best = std::move(tried);
+    if (Precision tried = attempt(count); tried.score > best.score) best = std::move(tried);
   }
-  while (best.sqnr_db >= goal_db && too_few + 1 < best.widened.size()) {
+  while (best.score >= goal && too_few + 1 < best.widened.size()) {
     Precision tried = attempt((too_few + best.widened.size()) / 2);
-    if (tried.sqnr_db >= goal_db) {
+    if (tried.score >= goal) {
       best = std::move(tried);
     } else {
       too_few = tried.widened.size();
@@ -57,31 +58,17 @@ Precision shortest_prefix(const std::vector<Widening>& ranked, double goal_db, c
 }
 
 // The ranking is an estimate, so the prefix may hold tensors that the goal does not need.
-Precision pruned(Precision best, double goal_db, const Measure& measure) {
+Precision pruned(Precision best, double goal, const Measure& measure) {
   size_t tries = 0;
   for (size_t index = best.widened.size() - 1; index-- > 0 && tries++ < most_drops_tried;) {
     std::vector<Widening> fewer = best.widened;
     fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(index));
-    if (const double sqnr_db = measure(fewer); sqnr_db >= goal_db) best = {std::move(fewer), sqnr_db};
+    if (const double score = measure(fewer); score >= goal) best = {std::move(fewer), score};
   }
   return best;
 }
 
 }  // namespace
-
-double worst_sqnr_db(std::span<const Example> examples, const std::function<Tensors(const Tensors&, uint64_t)>& run) {
-  std::vector<ErrorMeter> meters(examples.front().outputs.size());
-  for (size_t index = 0; index < examples.size(); ++index) {
-    const Tensors got = run(examples[index].inputs, index);
-    for (size_t output = 0; output < meters.size(); ++output) {
-      const Tensor& wanted = examples[index].outputs[output];
-      for (int64_t i = 0; i < wanted.size(); ++i) meters[output].add(wanted.real(i), got[output].real(i));
-    }
-  }
-  double worst = HUGE_VAL;
-  for (const ErrorMeter& meter : meters) worst = std::min(worst, meter.sqnr_db());
-  return worst;
-}
 
 std::vector<Widening> possible_widenings(const Graph& graph, const QuantizationPlan& plan,
                                          const QuantizeOptions& options) {
@@ -96,16 +83,13 @@ std::vector<Widening> possible_widenings(const Graph& graph, const QuantizationP
   return widenings;
 }
 
-double sqnr_alone(const Graph& graph, const QuantizationPlan& plan, const Widening& tensor,
-                  std::span<const Example> examples) {
+Graph rounded_alone(const Graph& graph, const QuantizationPlan& plan, const Widening& tensor) {
   const QuantizationPlan part = tensor.is_weights
                                     ? plan_for_weights(graph, plan, tensor.value)
                                     : QuantizationPlan{.values = {{tensor.value, plan.values.at(tensor.value)}},
                                                        .unrounded_uses = plan.unrounded_uses,
                                                        .unrounded_outputs = plan.unrounded_outputs};
-  const Graph rounded = insert_quantization(graph, part);
-  return worst_sqnr_db(examples,
-                       [&](const Tensors& inputs, uint64_t run) { return evaluate(rounded, inputs, {.run = run}); });
+  return insert_quantization(graph, part);
 }
 
 QuantizeOptions with_widenings(QuantizeOptions options, const Graph& graph, const QuantizationPlan& plan,
@@ -123,18 +107,17 @@ QuantizeOptions with_widenings(QuantizeOptions options, const Graph& graph, cons
   return options;
 }
 
-Precision search_precision(std::vector<Widening> candidates, double goal_db, const Measure& measure) {
-  std::ranges::stable_sort(candidates, {}, &Widening::alone_db);
-  Precision best = shortest_prefix(candidates, goal_db, measure);
-  if (best.sqnr_db < goal_db || best.widened.empty()) return best;
+Precision search_precision(std::vector<Widening> ranked, double goal, const Measure& measure) {
+  Precision best = shortest_prefix(ranked, goal, measure);
+  if (best.score < goal || best.widened.empty()) return best;
 
   // Wide weights double a program's size, so as many activations are the better choice.
   if (std::ranges::any_of(best.widened, &Widening::is_weights)) {
-    std::erase_if(candidates, [](const Widening& candidate) { return candidate.is_weights; });
-    candidates.resize(std::min(candidates.size(), best.widened.size()));
-    if (!candidates.empty() && measure(candidates) >= goal_db) best = shortest_prefix(candidates, goal_db, measure);
+    std::erase_if(ranked, [](const Widening& candidate) { return candidate.is_weights; });
+    ranked.resize(std::min(ranked.size(), best.widened.size()));
+    if (!ranked.empty() && measure(ranked) >= goal) best = shortest_prefix(ranked, goal, measure);
   }
-  return pruned(std::move(best), goal_db, measure);
+  return pruned(std::move(best), goal, measure);
 }
 
 }  // namespace quantiler

@@ -1,4 +1,4 @@
-// Finds few tensors to widen to 16 bits, so that the outputs reach a given signal-to-noise ratio.
+// Finds few tensors to widen to 16 bits, so that the outputs reach a given score.
 #pragma once
 
 #include <quantiler/rewrite/quantize.h>
@@ -12,24 +12,15 @@ struct Widening {
   Value value;
   bool is_weights = false;  ///< Whether it is the weights of the layer `value`, rather than its result.
   double alone_db = 0;      ///< The SQNR of the outputs when only this tensor is rounded.
+  double score_change = 0;  ///< How far that moves the user's metric, if there is one.
 };
-
-/// Inputs, and the outputs that the float graph gives for them. Example k is run k.
-struct Example {
-  Tensors inputs;
-  Tensors outputs;
-};
-
-/// The least SQNR of any output, in dB, when `run` computes them.
-double worst_sqnr_db(std::span<const Example> examples, const std::function<Tensors(const Tensors&, uint64_t)>& run);
 
 /// The 8-bit tensors of the plan that `options` leave open.
 std::vector<Widening> possible_widenings(const Graph& graph, const QuantizationPlan& plan,
                                          const QuantizeOptions& options);
 
-/// The SQNR of the outputs when the plan is applied to one tensor, and all else stays float.
-double sqnr_alone(const Graph& graph, const QuantizationPlan& plan, const Widening& tensor,
-                  std::span<const Example> examples);
+/// The graph with the plan applied to one tensor, and all else in float.
+Graph rounded_alone(const Graph& graph, const QuantizationPlan& plan, const Widening& tensor);
 
 /// `options` with these tensors of `plan` widened, and so too any that needs a type only because they are.
 QuantizeOptions with_widenings(QuantizeOptions options, const Graph& graph, const QuantizationPlan& plan,
@@ -37,12 +28,12 @@ QuantizeOptions with_widenings(QuantizeOptions options, const Graph& graph, cons
 
 struct Precision {
   std::vector<Widening> widened;  ///< The most harmful first.
-  double sqnr_db = 0;
+  double score = 0;
 };
 
-/// Looks for the shortest run of the most harmful tensors that reaches the goal, and then drops those that it can do
+/// Looks for the shortest prefix of the ranking that reaches the goal, and then drops the tensors that it can do
 /// without. Calls `measure` a logarithmic number of times, and at most 32 more. Gives the best try if none reaches it.
-Precision search_precision(std::vector<Widening> candidates, double goal_db,
+Precision search_precision(std::vector<Widening> ranked, double goal,
                            const std::function<double(const std::vector<Widening>&)>& measure);
 
 }  // namespace quantiler

@@ -102,14 +102,14 @@ TEST_CASE("statistics have the same bits in any order, under any split, and afte
   for (const TensorStatistics& shard : shards) {
     const std::vector<std::byte> bytes = bytes_of(shard);
     ByteReader in(bytes);
-    merged.merge(TensorStatistics::read(in, {50}));
+    merged.merge(TensorStatistics::read(in));
   }
   CHECK((merged == whole));
   CHECK((bytes_of(merged) == bytes_of(whole)));
 
   const std::vector<std::byte> bytes = bytes_of(whole);
   ByteReader in(bytes);
-  CHECK_THROWS_WITH(TensorStatistics::read(in, {49}), Mentions("do not suit its shape"));
+  CHECK_THROWS_WITH(TensorStatistics::read(in).expect_shape({49}), Mentions("do not suit its shape"));
 }
 
 }  // namespace quantiler::test

@@ -63,13 +63,15 @@ TEST_CASE("stored statistics of version 1 can still be read") {
   // Gathered from the samples [1, -3] and [2, 1].
   const fs::path folder = fs::path(QUANTILER_SOURCE_DIR) / "tests/tools/samples";
   const Graph graph = parse(text_of(folder / "version_1.qir"));
-  const GatheredStatistics stored = read_statistics(graph, folder / "version_1.qstats");
+  const StoredStatistics file = read_statistics(read_file(folder / "version_1.qstats"));
+  expect_gathered_on(graph, file);
+  const GatheredStatistics& stored = file.gathered;
   CHECK(stored.samples == 2);
-  const TensorStatistics& input = stored.statistics.at(named(graph, "x"));
-  CHECK(stored.statistics.at(named(graph, "y")).mean_patch() == std::vector<double>{1.5, -1});
+  const TensorStatistics& input = stored.tensors.at(named(graph, "x"));
+  CHECK(stored.tensors.at(named(graph, "y")).mean_patch() == std::vector<double>{1.5, -1});
   CHECK(input.levels() == std::vector<float>{-3, 1, 2});
   CHECK(input.histogram()->bins().at(1).count == 2);
-  CHECK(stored.statistics.at(named(graph, "y")).range() == Interval{-5, 4});
+  CHECK(stored.tensors.at(named(graph, "y")).range() == Interval{-5, 4});
 }
 
 TEST_CASE("the accuracy options report what they did") {

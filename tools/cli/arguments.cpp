@@ -1,28 +1,14 @@
 #include "arguments.h"
 
 #include <quantiler/ir/error.h>
+#include <quantiler/rewrite/quantization/overrides.h>
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/program.h>
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
-#include <cmath>
 
 namespace quantiler::cli {
 namespace {
-
-std::optional<double> unit_bytes(std::string_view text) {
-  std::string unit;
-  for (const char letter : text) {
-    if (letter != ' ') unit += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  if (unit.empty() || unit == "b") return 1;
-  const size_t power = std::string_view("kmg").find(unit[0]);
-  const std::string rest = unit.substr(1);
-  if (power == std::string_view::npos || !(rest.empty() || rest == "b" || rest == "ib")) return std::nullopt;
-  return std::pow(1024, power + 1);
-}
 
 std::optional<Shape> parse_extents(std::string_view text) {
   // As inspect prints a shape.
@@ -39,16 +25,12 @@ std::optional<Shape> parse_extents(std::string_view text) {
   return shape;
 }
 
-}  // namespace
-
-int64_t parse_bytes(std::string_view text) {
-  double count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  const double bytes = count * unit_bytes(text.substr(end - text.data())).value_or(NAN);
-  const bool is_size = error == std::errc() && bytes >= 0 && bytes < 0x1p62;
-  if (!is_size) fail("'{}' is not a size; 32768, 32KiB, 2MiB and smallest would work", text);
-  return static_cast<int64_t>(bytes);
+std::optional<DType> parse_edge(const std::string& option, bool is_integer, const std::string& type) {
+  if (type.empty()) return is_integer ? std::optional(DType::i8) : std::nullopt;
+  return in_context([&] { return option; }, [&] { return parse_storage(type, {DType::i8, DType::u8, DType::i16}); });
 }
+
+}  // namespace
 
 driver::InputShapes parse_shapes(const std::vector<std::string>& texts) {
   driver::InputShapes shapes;
@@ -78,8 +60,35 @@ driver::RandomOptions parse_random(const RandomArguments& arguments) {
           .initializer = arguments.initializer};
 }
 
+driver::AccuracyOptions parse_accuracy(const AccuracyArguments& arguments) {
+  driver::AccuracyOptions options{
+      .ranges = {parse_range_method(arguments.calibration)},
+      .activations = in_context([] { return "--activations"; },
+                                [&] { return parse_storage(arguments.activations, {DType::i8, DType::i16}); }),
+      .equalize = !arguments.no_equalize,
+      .correct_bias = !arguments.no_bias_correction,
+      .overrides = arguments.overrides,
+      .integer_inputs = parse_edge("--input-type", arguments.integer_inputs, arguments.input_type),
+      .integer_outputs = parse_edge("--output-type", arguments.integer_outputs, arguments.output_type),
+      .target_sqnr_db = arguments.target_sqnr,
+      .arithmetic = driver::parse_arithmetic(arguments.arithmetic)};
+  if (arguments.percentile) {
+    if (options.ranges.method != RangeMethod::percentile) fail("--percentile needs --calibration percentile");
+    options.ranges.percentile = *arguments.percentile;
+  }
+  return options;
+}
+
 std::optional<driver::Data> open_data(const std::string& path) {
   return path.empty() ? std::nullopt : std::optional(driver::Data::open(path));
+}
+
+std::optional<driver::Statistics> load_statistics(const std::vector<std::string>& paths) {
+  if (paths.empty()) return std::nullopt;
+  std::vector<driver::Statistics> parts;
+  parts.reserve(paths.size());
+  for (const std::string& path : paths) parts.push_back(driver::Statistics::load(path));
+  return driver::Statistics::merge(parts);
 }
 
 bool is_program(const std::filesystem::path& path) { return driver::extension_of(path) == ".qtp"; }

@@ -90,8 +90,6 @@ void add_accuracy_options(CLI::App& command, AccuracyArguments& accuracy) {
                     "minmax (default), percentile, mse or entropy"),
            add_number("--percentile", accuracy.percentile, "P", "For the method percentile (default: 99.99)"),
            add_text(command, "--activations", accuracy.activations, "TYPE", "int8 (default) or int16"),
-           add_text(command, "--arithmetic", accuracy.arithmetic, "KIND",
-                    "native (default), or tflite to export a .tflite file"),
            add_number("--target-sqnr", accuracy.target_sqnr, "DB",
                       "Widen few tensors to 16 bits to reach this, or exit 1"),
            add_text(command, "--overrides", accuracy.overrides, "F.json",
@@ -117,11 +115,8 @@ CLI::App* add_command(CLI::App& app, CompileArguments& arguments) {
   add_statistics(command, arguments.statistics, "Instead, what `calibrate` saved; several are merged");
   add_text(command, "--target", arguments.target, "NAME|FILE",
            "A JSON file, or one of " + targets + " (default: host)");
-  command
-      .add_option_function<std::string>(
-          "--scratchpad", [&](const std::string& size) { arguments.scratchpad = size; },
-          "The on-chip memory to fit, such as 32KiB, or 'smallest' with nothing spilled (default: the target's)")
-      ->type_name("BYTES");
+  add_text(command, "--scratchpad", arguments.scratchpad, "BYTES",
+           "The on-chip memory to fit, such as 32KiB, or 'smallest' with nothing spilled (default: the target's)");
   add_text(command, "--ram", arguments.ram, "BYTES", "Fit the C export's inputs, outputs, arena and stack in this");
   add_text(command, "--flash", arguments.flash, "BYTES", "Fit its code and constants in this");
   command.add_option("--tile", arguments.tile, "The length of the tiles of every draw, in elements")
@@ -133,6 +128,9 @@ CLI::App* add_command(CLI::App& app, CompileArguments& arguments) {
   add_trace(command, arguments.trace);
   add_report_or_page(command, arguments.report);
   add_accuracy_options(command, arguments.accuracy);
+  add_text(command, "--arithmetic", arguments.accuracy.arithmetic, "KIND",
+           "native (default), or tflite to export a .tflite file")
+      ->group("Quantization");
   add_edit_options(command, arguments.edits);
   command.footer(
       "Examples:\n"
@@ -146,6 +144,13 @@ CLI::App* add_command(CLI::App& app, CalibrateArguments& arguments) {
   add_text(command, "model", arguments.model, "FILE", "The model")->required();
   add_text(command, "--input", arguments.input, "DATA", "Typical inputs: .npz, .npy or a folder of them");
   add_statistics(command, arguments.statistics, "Earlier results to merge in");
+  add_text(command, "--arithmetic", arguments.arithmetic, "KIND",
+           "native (default) or tflite, as compile will have it");
+  command
+      .add_option("--first-sample", arguments.first_sample,
+                  "For random nodes: how many samples come before these (default: those merged in)")
+      ->type_name("N")
+      ->check(refuse_empty);
   add_text(command, "-o,--output", arguments.output, "S.qstats", "The statistics to write")->required();
   add_shapes(command, arguments.shapes);
   add_random_options(command, arguments.random);
@@ -237,6 +242,7 @@ CLI::App* add_command(CLI::App& app, OptArguments& arguments) {
   add_shapes(command, arguments.shapes);
   add_trace(command, arguments.trace);
   add_report(command, arguments.report);
+  add_accuracy_options(command, arguments.accuracy);
   std::string passes = "Passes:\n";
   for (const Pass& pass : builtin_passes()) passes += fmt::format("  {:<18}{}\n", pass.name, pass.summary);
   command.footer(passes +

@@ -51,7 +51,7 @@ struct CompileArguments {
   AccuracyArguments accuracy;
   EditArguments edits;
   std::string target = "host";
-  std::optional<std::string> scratchpad;
+  std::string scratchpad;
   std::string ram;
   std::string flash;
   std::optional<int64_t> tile;
@@ -66,6 +66,8 @@ struct CalibrateArguments {
   std::string model;
   std::string input;
   std::vector<std::string> statistics;
+  std::optional<int64_t> first_sample;
+  std::string arithmetic = "native";
   std::string output;
   std::vector<std::string> shapes;
   RandomArguments random;
@@ -123,6 +125,7 @@ struct OptArguments {
   std::string passes = "clean-up";
   std::string initializer;
   std::string calibrate;
+  AccuracyArguments accuracy;
   std::vector<std::string> shapes;
   bool trace = false;
   std::string report;

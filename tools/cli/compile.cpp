@@ -1,6 +1,6 @@
 #include <quantiler/ir/error.h>
-#include <quantiler/rewrite/quantization/overrides.h>
 #include <quantiler/tools/driver/html.h>
+#include <quantiler/tools/driver/internal/checks.h>
 
 #include "arguments.h"
 #include "commands.h"
@@ -10,18 +10,6 @@
 
 namespace quantiler::cli {
 namespace {
-
-constexpr size_t most_float_ops_shown = 20;
-
-std::string list_float_ops(const std::vector<driver::FloatNode>& nodes) {
-  std::string list = fmt::format("{} left in float:", count_of(std::ssize(nodes), "op"));
-  for (size_t i = 0; i < nodes.size() && i < most_float_ops_shown; ++i) {
-    list += fmt::format("\n    {} '{}': {}", nodes[i].op, nodes[i].node, nodes[i].reason);
-  }
-  if (nodes.size() > most_float_ops_shown)
-    list += fmt::format("\n    and {} more", nodes.size() - most_float_ops_shown);
-  return list;
-}
 
 std::string summarize_proofs(const std::vector<driver::ProvedNode>& proofs) {
   const auto count = [&](const char* status) {
@@ -33,36 +21,6 @@ std::string summarize_proofs(const std::vector<driver::ProvedNode>& proofs) {
   }
   return fmt::format("{} exact, {} within {}, {} unproved", count_of(count("exact"), "node"), count("bounded"),
                      count_of(steps, "step"), count("unproved"));
-}
-
-std::optional<DType> parse_edge(const std::string& option, bool is_integer, const std::string& type) {
-  if (type.empty()) return is_integer ? std::optional(DType::i8) : std::nullopt;
-  return in_context([&] { return option; }, [&] { return parse_storage(type, {DType::i8, DType::u8, DType::i16}); });
-}
-
-driver::Arithmetic parse_arithmetic(const std::string& name) {
-  if (name == "tflite") return driver::Arithmetic::tflite;
-  if (name != "native") fail("--arithmetic: '{}' is not known; native or tflite would work", name);
-  return driver::Arithmetic::native;
-}
-
-driver::AccuracyOptions parse_accuracy(const AccuracyArguments& arguments) {
-  driver::AccuracyOptions options{
-      .ranges = {parse_range_method(arguments.calibration)},
-      .activations = in_context([] { return "--activations"; },
-                                [&] { return parse_storage(arguments.activations, {DType::i8, DType::i16}); }),
-      .equalize = !arguments.no_equalize,
-      .correct_bias = !arguments.no_bias_correction,
-      .overrides = arguments.overrides,
-      .integer_inputs = parse_edge("--input-type", arguments.integer_inputs, arguments.input_type),
-      .integer_outputs = parse_edge("--output-type", arguments.integer_outputs, arguments.output_type),
-      .target_sqnr_db = arguments.target_sqnr,
-      .arithmetic = parse_arithmetic(arguments.arithmetic)};
-  if (arguments.percentile) {
-    if (options.ranges.method != RangeMethod::percentile) fail("--percentile needs --calibration percentile");
-    options.ranges.percentile = *arguments.percentile;
-  }
-  return options;
 }
 
 void print_codes(std::string_view role, const std::vector<driver::TensorSpec>& ports) {
@@ -84,12 +42,7 @@ void print_smallest(const driver::Cost& cost) {
 
 std::optional<int64_t> parse_budget(const char* option, const std::string& text) {
   if (text.empty()) return std::nullopt;
-  try {
-    return parse_bytes(text);
-  } catch (const Error&) {
-    // That message would offer "smallest", which only a scratchpad can be.
-    fail("{}: '{}' is not a usable size; 32768, 32KiB and 2MiB would work", option, text);
-  }
+  return in_context([&] { return option; }, [&] { return driver::parse_bytes(text); });
 }
 
 void print_board(const BoardUse& board) {
@@ -98,18 +51,6 @@ void print_board(const BoardUse& board) {
               fmt::format("that holds {} bytes of inputs and {} of outputs", board.input_bytes, board.output_bytes));
   print_field("flash", to_string(board.flash));
   print_field("bounds", "for " + board.compiler);
-}
-
-void print_precision(const driver::PrecisionReport& precision) {
-  std::string text = fmt::format("{:.1f} dB on {}", precision.sqnr_db, count_of(precision.samples, "sample"));
-  if (!precision.widened.empty()) {
-    text += fmt::format(", up from {:.1f} dB with {} widened to 16 bits:", precision.initial_sqnr_db,
-                        count_of(std::ssize(precision.widened), "tensor"));
-  }
-  for (const driver::WidenedTensor& tensor : precision.widened) {
-    text += fmt::format("\n    {}'{}'", tensor.is_weights ? "the weights of " : "", tensor.name);
-  }
-  print_field("SQNR", text);
 }
 
 }  // namespace
@@ -126,28 +67,26 @@ Status execute(const CompileArguments& arguments) {
                                  .random = parse_random(arguments.random),
                                  .progress = arguments.trace ? nullptr : progress.callback(),
                                  .trace = arguments.trace ? print_rule_event : RuleTrace()};
-  options.statistics.assign(arguments.statistics.begin(), arguments.statistics.end());
+  options.statistics = load_statistics(arguments.statistics);
   options.accuracy = parse_accuracy(arguments.accuracy);
   options.histograms = files.wants_html();
   options.draw_tile = arguments.tile;
   options.smallest_scratchpad = arguments.scratchpad == "smallest";
-  if (arguments.scratchpad && !options.smallest_scratchpad)
-    options.scratchpad_bytes = parse_bytes(*arguments.scratchpad);
+  if (!options.smallest_scratchpad)
+    options.scratchpad_bytes = parse_budget("--scratchpad, unless it is 'smallest'", arguments.scratchpad);
   options.ram_bytes = parse_budget("--ram", arguments.ram);
   options.flash_bytes = parse_budget("--flash", arguments.flash);
   const auto [program, report] =
       driver::compile(driver::load_edited(arguments.model, parse_edits(arguments.edits)), options);
   progress.clear();
 
-  const bool is_integer = report.float_ops.empty();
-  if (arguments.require_integer && !is_integer) {
-    print_error(fmt::format("{}: not integer-only: {}", arguments.model, list_float_ops(report.float_ops)));
+  const std::optional<std::string> in_float = driver::ops_left_in_float(report);
+  if (arguments.require_integer && in_float) {
+    print_error(fmt::format("{}: not integer-only: {}", arguments.model, *in_float));
     return Status::check_failed;
   }
-  if (const auto& precision = report.precision; precision && !precision->is_met()) {
-    print_error(fmt::format("{}: {} dB is out of reach; the best is {:.2f} dB, with {} widened to 16 bits",
-                            arguments.model, precision->target_sqnr_db, std::floor(precision->sqnr_db * 100) / 100,
-                            count_of(std::ssize(precision->widened), "tensor")));
+  if (const std::optional<std::string> missed = driver::missed_target(report.precision)) {
+    print_error(fmt::format("{}: {}", arguments.model, *missed));
     return Status::check_failed;
   }
   int64_t size = 0;
@@ -158,7 +97,7 @@ Status execute(const CompileArguments& arguments) {
   files.commit(files.wants_html() ? to_html(program, report) : to_json(report));
 
   fmt::print("Compiled {} ({}) for {}\n", arguments.output, format_bytes(size), report.target);
-  print_field("arithmetic", is_integer ? "integer-only" : list_float_ops(report.float_ops));
+  print_field("arithmetic", in_float.value_or("integer-only"));
   if (report.calibration_samples > 0) print_field("calibration", count_of(report.calibration_samples, "sample"));
   if (!report.proofs.empty()) print_field("proofs", summarize_proofs(report.proofs));
   if (report.precision) print_precision(*report.precision);

@@ -1,7 +1,5 @@
 #include "display.h"
 
-#include <array>
-
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -37,17 +35,16 @@ void print_cost(const driver::Cost& cost) {
                                      format_bytes(cost.compulsory_traffic_bytes)));
 }
 
-std::string format_bytes(int64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  constexpr std::array units{"KiB", "MiB", "GiB"};
-  double size = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; size >= 1024 && unit + 1 < units.size(); ++unit) size /= 1024;
-  return fmt::format("{:.1f} {}", size, units[unit]);
-}
-
-std::string count_of(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+void print_precision(const driver::PrecisionReport& precision) {
+  std::string text = fmt::format("{:.1f} dB on {}", precision.sqnr_db, count_of(precision.samples, "sample"));
+  if (!precision.widened.empty()) {
+    text += fmt::format(", up from {:.1f} dB with {} widened to 16 bits:", precision.initial_sqnr_db,
+                        count_of(std::ssize(precision.widened), "tensor"));
+  }
+  for (const driver::WidenedTensor& tensor : precision.widened) {
+    text += fmt::format("\n    {}'{}'", tensor.is_weights ? "the weights of " : "", tensor.name);
+  }
+  print_field("SQNR", text);
 }
 
 driver::ProgressCallback ProgressLine::callback() {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <quantiler/rewrite/apply_rules.h>
+#include <quantiler/tools/driver/accuracy.h>
+#include <quantiler/tools/driver/internal/quantities.h>
 #include <quantiler/tools/driver/program.h>
 #include <quantiler/tools/driver/progress.h>
 
@@ -11,6 +13,9 @@
 
 namespace quantiler::cli {
 
+using driver::count_of;
+using driver::format_bytes;
+
 /// With control characters replaced, so that a name from a model cannot steer the terminal. Line breaks stay.
 std::string printable(std::string_view text);
 void print_error(std::string_view message);
@@ -19,11 +24,7 @@ void print_rule_event(const RuleEvent& event);
 /// One line of a summary, with the values aligned.
 void print_field(std::string_view name, std::string_view value);
 void print_cost(const driver::Cost& cost);
-
-/// "512 B", "1.5 KiB".
-std::string format_bytes(int64_t bytes);
-/// "1 sample", "2 samples".
-std::string count_of(int64_t count, std::string_view noun);
+void print_precision(const driver::PrecisionReport& precision);
 
 /// A line on stderr that shows progress while it lives, if stderr is a terminal.
 class ProgressLine {

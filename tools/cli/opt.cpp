@@ -1,8 +1,7 @@
 #include <quantiler/ir/error.h>
 #include <quantiler/rewrite/random/initialize.h>
+#include <quantiler/tools/driver/internal/checks.h>
 #include <quantiler/tools/driver/optimize.h>
-
-#include <algorithm>
 
 #include "arguments.h"
 #include "commands.h"
@@ -59,25 +58,29 @@ void print_counts(const driver::OptimizeReport& report) {
 }  // namespace
 
 Status execute(const OptArguments& arguments) {
-  OutputFiles::check(arguments.output, arguments.report, {arguments.model, arguments.calibrate});
+  OutputFiles::check(arguments.output, arguments.report,
+                     {arguments.model, arguments.calibrate, arguments.accuracy.overrides});
   driver::Model::check_extension(arguments.output);
   ProgressLine progress;
   const driver::OptimizeOptions options{.passes = chosen_passes(arguments),
                                         .calibration = open_data(arguments.calibrate),
                                         .shapes = parse_shapes(arguments.shapes),
                                         .trace = arguments.trace ? print_rule_event : RuleTrace(),
-                                        .progress = arguments.trace ? nullptr : progress.callback()};
-  if (options.calibration && std::ranges::count(options.passes, "quantize", &Pass::name) == 0) {
-    fail("only the pass 'quantize' reads --calibrate; add --passes quantize");
-  }
+                                        .progress = arguments.trace ? nullptr : progress.callback(),
+                                        .accuracy = parse_accuracy(arguments.accuracy)};
   const auto [model, report] = driver::optimize(driver::Model::load(arguments.model), options);
   progress.clear();
+  if (const std::optional<std::string> missed = driver::missed_target(report.precision)) {
+    print_error(fmt::format("{}: {}", arguments.model, *missed));
+    return Status::check_failed;
+  }
 
   // A model may come with a file of weights beside it, so it is saved under its own name rather than staged.
   OutputFiles report_file({}, arguments.report, {});
   report_file.commit(to_json(report), [&, &saved = model] { saved.save(arguments.output); });
   fmt::print("Wrote {}\n", arguments.output);
   print_counts(report);
+  if (report.precision) print_precision(*report.precision);
   return Status::done;
 }
 

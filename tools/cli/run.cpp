@@ -10,18 +10,12 @@
 namespace quantiler::cli {
 namespace {
 
-driver::EngineKind parse_engine(const std::string& name) {
-  if (name.empty() || name == "cpu") return driver::EngineKind::cpu;
-  if (name == "sim") return driver::EngineKind::sim;
-  if (name == "reference") return driver::EngineKind::reference;
-  fail("unknown engine '{}'; cpu, sim and reference would work", name);
-}
-
 driver::RunReport run_file(const RunArguments& arguments, const std::filesystem::path& output,
                            const std::filesystem::path& trace) {
   ProgressLine progress;
   const driver::RunOptions options{open_data(arguments.input), arguments.runs, progress.callback(), trace};
-  const driver::EngineOptions engine{parse_engine(arguments.engine), arguments.threads, arguments.isa};
+  const driver::EngineOptions engine{driver::parse_engine(arguments.engine.empty() ? "cpu" : arguments.engine),
+                                     arguments.threads, arguments.isa};
   const driver::Edits edits = parse_edits(arguments.edits);
   if (is_program(arguments.file)) {
     if (has_any(edits))

@@ -1,6 +1,7 @@
 #include <quantiler/ir/error.h>
 #include <quantiler/tools/driver/edits.h>
 #include <quantiler/tools/driver/html.h>
+#include <quantiler/tools/driver/internal/checks.h>
 #include <quantiler/tools/driver/self_test.h>
 
 #include <algorithm>
@@ -85,7 +86,7 @@ Status verify_log(const VerifyArguments& arguments) {
 Status execute(const VerifyArguments& arguments) {
   if (!arguments.log.empty()) return verify_log(arguments);
   const double tolerance = arguments.tolerance.value_or(INFINITY);
-  if (std::isnan(tolerance) || tolerance < 0) fail("--tolerance must be 0 or more, not {}", tolerance);
+  driver::check_tolerance(tolerance);
   OutputFiles files({}, arguments.report, {arguments.model, arguments.program, arguments.input, arguments.labels},
                     ReportFormats::json_or_html);
   ProgressLine progress;
@@ -100,10 +101,8 @@ Status execute(const VerifyArguments& arguments) {
   fmt::print("{} against {} on {}\n", arguments.program, arguments.model, count_of(report.samples, "sample"));
   print_errors(report);
   std::fflush(stdout);
-  for (const driver::TensorError& output : report.outputs) {
-    if (output.max_error <= tolerance) continue;
-    print_error(fmt::format("{}: '{}' is off by {:.6g}, past the tolerance of {}", arguments.program, output.name,
-                            output.max_error, tolerance));
+  if (const std::optional<std::string> excess = driver::past_tolerance(report, tolerance)) {
+    print_error(fmt::format("{}: {}", arguments.program, *excess));
     return Status::check_failed;
   }
   files.commit(files.wants_html() ? to_html(program, report) : to_json(report));

@@ -49,7 +49,7 @@ BenchReport bench(const Program& program, const BenchOptions& options) {
   std::vector<double> times;
   const Clock::time_point begin = Clock::now();
   while (times.size() < fewest_runs || (times.size() < most_runs && seconds_since(begin) < options.seconds)) {
-    report_progress(options.progress, {"timing"});
+    passing_errors_on([&] { report_progress(options.progress, {"timing"}); });
     const Clock::time_point start = Clock::now();
     engine->run(inputs, times.size());
     times.push_back(seconds_since(start));

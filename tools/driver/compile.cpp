@@ -8,19 +8,17 @@
 #include <quantiler/rewrite/integer/to_integer.h>
 #include <quantiler/rewrite/merge.h>
 #include <quantiler/rewrite/order_branches.h>
-#include <quantiler/rewrite/passes.h>
-#include <quantiler/rewrite/prepare/prepare.h>
 #include <quantiler/rewrite/random/expand_draws.h>
 #include <quantiler/rewrite/tiling/smallest_budget.h>
 #include <quantiler/rewrite/tiling/split_layers.h>
 #include <quantiler/rewrite/tiling/tile.h>
 #include <quantiler/tools/driver/compile.h>
 #include <quantiler/tools/driver/internal/board_fit.h>
+#include <quantiler/tools/driver/internal/calibrating.h>
+#include <quantiler/tools/driver/internal/contents.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
 #include <quantiler/tools/driver/internal/quantizing.h>
-#include <quantiler/tools/driver/internal/seeding.h>
-#include <quantiler/tools/driver/internal/sensor_input.h>
 #include <quantiler/tools/driver/internal/tflite_arithmetic.h>
 #include <quantiler/tools/report/histograms.h>
 
@@ -35,11 +33,16 @@ Graph checked(Graph graph) {
   return graph;
 }
 
+Target target_from(const std::string& name_path_or_text) {
+  return is_json_text(name_path_or_text) ? parse_target(name_path_or_text, "the target")
+                                         : load_target(name_path_or_text);
+}
+
 Target chosen_target(const CompileOptions& options) {
   if (options.smallest_scratchpad && options.scratchpad_bytes) {
-    fail("both scratchpad_bytes and smallest_scratchpad are set; choose one");
+    fail("the scratchpad has both a size and a request for the smallest; choose one");
   }
-  const Target target = load_target(options.target);
+  const Target target = target_from(options.target);
   return options.scratchpad_bytes ? target.with_scratchpad(*options.scratchpad_bytes) : target;
 }
 
@@ -68,45 +71,35 @@ quantiler::Program scheduled(Graph graph, const Target& target, const CompileOpt
   return program;
 }
 
-/// The graph that is calibrated and quantized.
-Graph prepared_graph(const Model& model, const CompileOptions& options) {
-  Graph drawing = seeded(runnable_graph(model, options.shapes), options.random);
-  Graph clean = clean_up_pass().run(std::move(drawing), {.trace = options.trace});
-  clean = with_sensor_input(std::move(clean), Preprocessing::folded);
-  if (options.accuracy.arithmetic == Arithmetic::tflite) clean = unroll_without_formats(std::move(clean));
-  return checked(prepare_for_quantization(expand_draws(std::move(clean)), options.trace));
-}
-
-}  // namespace
-
-Compiled compile(const Model& model, const CompileOptions& options) {
+Compiled compile_model(const Model& model, const CompileOptions& options) {
   const Model::Impl& source = model.impl();
   const auto stage = [&](std::string_view name, const auto& work) {
     report_progress(options.progress, {name});
     return about_file(source.name, work);
   };
+  check_accuracy(options);
   const Target target = chosen_target(options);
-  CompileReport report{.target = target.name};
+  const RuleTrace trace = shielded(options.trace);
 
-  Graph graph = stage("simplifying", [&] { return prepared_graph(model, options); });
-  QuantizeOptions choices = quantize_options(model, graph, options);
-  const GatheredStatistics calibration = calibration_for_compile(graph, options);
-  report.calibration_samples = calibration.samples;
-  if (options.accuracy.target_sqnr_db) {
-    report.precision =
-        stage("widening", [&] { return widen_to_target(graph, calibration.statistics, options, choices); });
-  }
+  const CalibrateOptions preparing{.shapes = options.shapes,
+                                   .random = options.random,
+                                   .arithmetic = options.accuracy.arithmetic,
+                                   .progress = options.progress};
+  Graph graph = checked(prepared_graph(model, preparing, trace));
+  Quantized quantized = calibrate_and_quantize(graph, source.graph, source.name, options);
+  CompileReport report{
+      .target = target.name, .calibration_samples = quantized.calibration.samples, .precision = quantized.precision};
   const Graph calibrated = options.histograms ? graph : Graph();
-  graph = stage("quantizing", [&] { return checked(quantize_graph(graph, calibration.statistics, choices)); });
-  graph = stage("arranging", [&] { return checked(to_channels_last(std::move(graph), options.trace)); });
-  const auto tflite_file = about_file(source.name, [&] { return match_with_tflite(graph, model, options.accuracy); });
-  IntegerGraph integer = stage("lowering", [&] { return to_integer(graph, options.trace); });
+  graph = checked(std::move(quantized.graph));
+  graph = stage("arranging", [&] { return checked(to_channels_last(std::move(graph), trace)); });
+  const auto tflite_file = stage("converting", [&] { return match_with_tflite(graph, model, options.accuracy); });
+  IntegerGraph integer = stage("lowering", [&] { return to_integer(graph, trace); });
   for (const Proof& proof : stage("proving", [&] { return prove(graph, integer.graph); })) {
     report.proofs.push_back({proof.node, proof.op, std::string(to_string(proof.status)), proof.max_steps});
   }
   graph = {};
   if (options.histograms) {
-    report.histograms = report::calibration_histograms(calibrated, calibration.statistics, integer.graph);
+    report.histograms = report::calibration_histograms(calibrated, quantized.calibration.tensors, integer.graph);
   }
   for (const auto& left : integer.float_ops) report.float_ops.push_back({left.node, left.op, left.reason});
   for (const auto& added : integer.rescales) report.rescales.push_back({added.node, added.op, added.reason});
@@ -125,15 +118,14 @@ Compiled compile(const Model& model, const CompileOptions& options) {
   return {program, std::move(report)};
 }
 
-int64_t calibrate(const Model& model, const std::filesystem::path& output, const CompileOptions& options) {
-  const Graph graph = about_file(model.impl().name, [&] { return prepared_graph(model, options); });
-  const GatheredStatistics calibration = calibration_for_saving(graph, options);
-  write_statistics(graph, calibration, output);
-  return calibration.samples;
+}  // namespace
+
+Compiled compile(const Model& model, const CompileOptions& options) {
+  return passing_errors_on([&] { return compile_model(model, options); });
 }
 
 std::vector<std::string> target_names() { return builtin_target_names(); }
 
-std::string target_json(const std::string& name_or_path) { return print_target(load_target(name_or_path)); }
+std::string target_json(const std::string& name_or_path) { return print_target(target_from(name_or_path)); }
 
 }  // namespace quantiler::driver

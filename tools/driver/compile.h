@@ -3,6 +3,7 @@
 #include <quantiler/backends/board_use.h>
 #include <quantiler/rewrite/apply_rules.h>
 #include <quantiler/tools/driver/accuracy.h>
+#include <quantiler/tools/driver/calibrate.h>
 #include <quantiler/tools/driver/data.h>
 #include <quantiler/tools/driver/histogram.h>
 #include <quantiler/tools/driver/model.h>
@@ -16,15 +17,15 @@ namespace quantiler::driver {
 
 struct CompileOptions {
   std::optional<Data> calibration;          ///< Needed unless the model's float inputs are quantized in the model.
-  std::string target = "host";              ///< The name of a built-in one, or the path of a JSON file.
+  std::string target = "host";              ///< The name of a built-in one, the path of a JSON file, or JSON text.
   std::optional<int64_t> scratchpad_bytes;  ///< Replaces the target's own.
   std::optional<int64_t> draw_tile;         ///< The length of the tiles of every draw, in elements.
   InputShapes shapes;                       ///< A symbolic batch that is left out is 1.
   RandomOptions random;
   ProgressCallback progress;
   RuleTrace trace;
-  /// Files from calibrate(). They replace `calibration`, which then serves only a target SQNR.
-  std::vector<std::filesystem::path> statistics;
+  /// From calibrate(). They replace `calibration`, which then serves only a search for precision.
+  std::optional<Statistics> statistics;
   AccuracyOptions accuracy;
   /// Searches for the smallest scratchpad with which nothing is spilled, in place of `scratchpad_bytes`.
   bool smallest_scratchpad = false;
@@ -65,7 +66,7 @@ struct CompileReport {
   std::vector<ProvedNode> proofs;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
-  std::optional<PrecisionReport> precision;  ///< Set if there was a target SQNR.
+  std::optional<PrecisionReport> precision;  ///< Set if there was a target SQNR or metric.
   std::vector<ValueHistogram> histograms;    ///< Of the calibration, with an estimate of the clipped share.
   std::optional<BoardUse> board;             ///< Set if RAM or flash was bounded.
 };
@@ -76,10 +77,6 @@ struct Compiled {
 };
 
 Compiled compile(const Model& model, const CompileOptions& options = {});
-
-/// Writes the statistics of `options.calibration`, merged with those of `options.statistics`, to a .qstats file.
-/// They serve any compile with the same model, shapes and random options. Gives the number of samples in them.
-int64_t calibrate(const Model& model, const std::filesystem::path& output, const CompileOptions& options);
 
 std::vector<std::string> target_names();
 /// The description of a built-in target, or of the one in a file, with every key.

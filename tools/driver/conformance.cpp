@@ -103,13 +103,7 @@ void shrink_in(const fs::path& folder, std::span<Failure> failures, GraphFormats
   fs::remove_all(scratch, ignored);
 }
 
-}  // namespace
-
-int64_t write_suite(const fs::path& folder, const SuiteOptions& suite) {
-  return std::ssize(written_trials(folder, suite, {}));
-}
-
-SuiteReport judge(const fs::path& folder, const SuiteOptions& suite, const JudgeOptions& options) {
+SuiteReport judge_suite(const fs::path& folder, const SuiteOptions& suite, const JudgeOptions& options) {
   check(options);
   std::vector<Trial> trials = written_trials(folder, suite, options.progress);
   run_trials(trials, options, folder / log_file);
@@ -136,6 +130,16 @@ SuiteReport judge(const fs::path& folder, const SuiteOptions& suite, const Judge
     if (small.verdict == Verdict::mismatch) write_npy(small.output, result.shrunk_folder / output_file);
   }
   return report;
+}
+
+}  // namespace
+
+int64_t write_suite(const fs::path& folder, const SuiteOptions& suite, const ProgressCallback& progress) {
+  return passing_errors_on([&] { return std::ssize(written_trials(folder, suite, progress)); });
+}
+
+SuiteReport judge(const fs::path& folder, const SuiteOptions& suite, const JudgeOptions& options) {
+  return passing_errors_on([&] { return judge_suite(folder, suite, options); });
 }
 
 }  // namespace quantiler::driver

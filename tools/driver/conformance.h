@@ -63,7 +63,8 @@ struct SuiteReport {
 };
 
 /// Gives the number of cases. The folder must be new, empty, or hold an earlier suite.
-int64_t write_suite(const std::filesystem::path& folder, const SuiteOptions& suite = {});
+int64_t write_suite(const std::filesystem::path& folder, const SuiteOptions& suite = {},
+                    const ProgressCallback& progress = {});
 /// Writes the suite and runs it. What the backend does wrong is in the report; only one that cannot start fails.
 SuiteReport judge(const std::filesystem::path& folder, const SuiteOptions& suite, const JudgeOptions& options);
 

@@ -1,4 +1,5 @@
 #include <quantiler/ir/formats/npz.h>
+#include <quantiler/tools/driver/internal/callbacks.h>
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/internal/handles.h>
 
@@ -48,6 +49,22 @@ ByteStream as_npy(const Tensor& tensor) {
   return {npy_header_bytes + tensor.bytes().size(), read};
 }
 
+DataFile in_memory(std::string name, NamedTensors tensors) {
+  DataFile file{.name = name};
+  const bool is_lone = tensors.size() == 1 && tensors.contains("");
+  if (!is_lone) {
+    file.keys.emplace();
+    for (const auto& entry : tensors) file.keys->push_back(entry.first);
+  }
+  file.open = [name = std::move(name), tensors = std::move(tensors), is_lone](const std::string& key) {
+    const std::string where = fmt::format("{}: '{}'", name, key);
+    const Tensor& tensor = tensors.at(is_lone ? "" : key);
+    if (tensor.dtype() == DType::unknown) fail("{} is a tensor that holds nothing", where);
+    return NpyReader(as_npy(tensor), where);
+  };
+  return file;
+}
+
 }  // namespace
 
 Data Data::open(const fs::path& path) {
@@ -62,13 +79,23 @@ Data Data::open(const fs::path& path) {
   return Data(std::make_shared<const Impl>(Impl{path.string(), files.size(), open}));
 }
 
-Data Data::from_tensors(std::map<std::string, Tensor> tensors) {
-  DataFile file{.name = "the data", .keys = std::vector<std::string>()};
-  for (const auto& [key, tensor] : tensors) file.keys->push_back(key);
-  file.open = [tensors = std::move(tensors)](const std::string& key) {
-    return NpyReader(as_npy(tensors.at(key)), fmt::format("'{}'", key));
-  };
+Data Data::from_tensors(NamedTensors tensors) {
+  const DataFile file = in_memory("the data", std::move(tensors));
   return Data(std::make_shared<const Impl>(Impl{file.name, 1, [file](size_t /*index*/) { return file; }}));
+}
+
+Data Data::from_tensor(Tensor tensor) { return from_tensors({{"", std::move(tensor)}}); }
+
+Data Data::from_batches(int64_t count, std::function<NamedTensors(int64_t index)> batch) {
+  if (count < 1) fail("the data holds no samples: it has {} batches", count);
+  if (!batch) fail("the data has no function to make its batches");
+  auto open = [make = std::move(batch)](size_t index) {
+    return in_memory(fmt::format("batch {}", index), call_back(make, static_cast<int64_t>(index)));
+  };
+  return Data(std::make_shared<const Impl>(Impl{.name = "the data",
+                                                .file_count = static_cast<size_t>(count),
+                                                .open = std::move(open),
+                                                .is_made_on_demand = true}));
 }
 
 }  // namespace quantiler::driver

@@ -2,6 +2,7 @@
 #include <quantiler/ir/formats/tflite/read.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/state.h>
+#include <quantiler/tools/driver/internal/contents.h>
 #include <quantiler/tools/driver/internal/edit_records.h>
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/internal/handles.h>
@@ -131,6 +132,14 @@ std::string sensor_name(const Graph& graph, const std::string& name) {
   return name;
 }
 
+Model edited_tflite(const MappedFile& file, const std::string& name, const Edits& edits) {
+  TfliteOptions options{.keep_variables = edits.keep_variables, .outputs = edits.outputs};
+  for (const StatePair& pair : edits.state) {
+    if (!edits.outputs.empty()) options.outputs.push_back(pair.output);
+  }
+  return edited(Model::Impl{name, read_tflite(file, name, options), file}.as_model(), edits);
+}
+
 }  // namespace
 
 Model edited(const Model& model, const Edits& edits) {
@@ -153,14 +162,12 @@ Model edited(const Model& model, const Edits& edits) {
 
 Model load_edited(const std::filesystem::path& path, const Edits& edits) {
   if (extension_of(path) != ".tflite") return edited(Model::load(path), edits);
-  TfliteOptions options{.keep_variables = edits.keep_variables, .outputs = edits.outputs};
-  for (const StatePair& pair : edits.state) {
-    if (!edits.outputs.empty()) options.outputs.push_back(pair.output);
-  }
-  const std::string name = path.string();
-  const MappedFile file = about_file(name, [&] { return read_file(path); });
-  Graph graph = about_file(name, [&] { return read_tflite(file, name, options); });
-  return edited(Model::Impl{name, std::move(graph), file}.as_model(), edits);
+  return edited_tflite(read_file(path), path.string(), edits);
+}
+
+Model load_edited(std::span<const std::byte> bytes, const Edits& edits, std::string name) {
+  if (sniffed_extension(bytes) != ".tflite") return edited(Model::from_bytes(bytes, std::move(name)), edits);
+  return edited_tflite(copy_of(bytes), name, edits);
 }
 
 Edits edits_of(const Program& program) {

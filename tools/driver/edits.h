@@ -38,6 +38,8 @@ Model edited(const Model& model, const Edits& edits);
 /// Model::load and then edited, except that the operators of a TFLite file that its new outputs do not need are not
 /// read.
 Model load_edited(const std::filesystem::path& path, const Edits& edits);
+/// The same with Model::from_bytes.
+Model load_edited(std::span<const std::byte> bytes, const Edits& edits, std::string name = "<model>");
 
 Edits edits_of(const Program& program);
 /// The inputs that a Runner feeds by itself, and that Program::inputs() leaves out.

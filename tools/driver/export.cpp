@@ -2,6 +2,7 @@
 #include <quantiler/backends/tosa/export.h>
 #include <quantiler/ir/files.h>
 #include <quantiler/tools/driver/export.h>
+#include <quantiler/tools/driver/internal/callbacks.h>
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/onnx_export.h>
@@ -39,9 +40,8 @@ std::vector<Tensors> self_test_samples(const Graph& graph, const ExportOptions& 
     return std::vector<Tensors>(options.self_test_samples.value_or(0));
   }
   Samples samples(graph, options.self_test);
-  if (samples.size() == 0) fail("{} has no samples for the self-test", options.self_test->impl().name);
-  std::vector<Tensors> first(std::min(count, samples.size()));
-  for (Tensors& sample : first) sample = samples.next();
+  std::vector<Tensors> first;
+  while (std::ssize(first) < count && samples.has_next()) first.push_back(samples.next());
   return first;
 }
 
@@ -93,7 +93,8 @@ Exported export_program(const Program& program, const std::filesystem::path& pat
   const Format& format = format_of(path);
   check_options(path, options);
   const Request request{program.impl().program, path.filename(), options};
-  return in_context([&] { return path.string(); }, [&] { return format.write(request); });
+  return passing_errors_on(
+      [&] { return in_context([&] { return path.string(); }, [&] { return format.write(request); }); });
 }
 
 void save(const Exported& exported, const std::filesystem::path& folder) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <quantiler/rewrite/passes.h>
+#include <quantiler/tools/driver/accuracy.h>
 #include <quantiler/tools/driver/data.h>
 #include <quantiler/tools/driver/inspect.h>
 #include <quantiler/tools/driver/progress.h>
@@ -15,11 +16,13 @@ struct OptimizeOptions {
   InputShapes shapes;               ///< If any is given, all shapes become static. A batch that is left out is then 1.
   RuleTrace trace;
   ProgressCallback progress;
+  AccuracyOptions accuracy;  ///< For the pass `quantize`, with native arithmetic.
 };
 
 struct OptimizeReport {
   InspectReport before;
   InspectReport after;
+  std::optional<PrecisionReport> precision;  ///< Set if there was a target SQNR or metric.
 };
 
 struct Optimized {

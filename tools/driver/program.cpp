@@ -1,6 +1,7 @@
 #include <quantiler/analysis/cost.h>
 #include <quantiler/ir/formats/qtp.h>
 #include <quantiler/ir/state.h>
+#include <quantiler/tools/driver/internal/contents.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
 
@@ -19,6 +20,13 @@ Program Program::load(const std::filesystem::path& path) {
   quantiler::Program program = about_file(path.string(), [&] { return read_qtp(path); });
   return Program(std::make_shared<const Impl>(Impl{path.string(), std::move(program)}));
 }
+
+Program Program::from_bytes(std::span<const std::byte> bytes, std::string name) {
+  quantiler::Program program = read_qtp(copy_of(bytes), name);
+  return Program(std::make_shared<const Impl>(Impl{std::move(name), std::move(program)}));
+}
+
+std::vector<std::byte> Program::to_bytes() const { return qtp_bytes(impl_->program); }
 
 void Program::save(const std::filesystem::path& path) const { write_qtp(impl_->program, path); }
 

@@ -34,8 +34,11 @@ class Program {
  public:
   /// Reads a .qtp file, and fails if it is damaged.
   static Program load(const std::filesystem::path& path);
+  /// The same for a copy of bytes in memory. `name` stands for the file in messages.
+  static Program from_bytes(std::span<const std::byte> bytes, std::string name = "<program>");
   /// Writes a .qtp file atomically.
   void save(const std::filesystem::path& path) const;
+  std::vector<std::byte> to_bytes() const;
 
   std::vector<TensorSpec> inputs() const;
   std::vector<TensorSpec> outputs() const;

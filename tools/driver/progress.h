@@ -14,6 +14,7 @@ struct Progress {
 };
 
 /// Called on the caller's thread between steps of long work. Returns false to cancel it.
+/// Whatever this or any other callback throws reaches the caller as it was thrown.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
 /// Thrown by work that was cancelled. It is not an Error, since nothing was wrong.

@@ -65,6 +65,24 @@ Json list(const std::vector<T>& items) {
   return json;
 }
 
+Json item(const Scores& scores) { return {{"source", scores.source}, {"program", scores.program}}; }
+
+Json item(const PrecisionReport& precision) {
+  Json json;
+  if (precision.target_sqnr_db) json["target_sqnr_db"] = *precision.target_sqnr_db;
+  if (const auto& metric = precision.metric) {
+    json["metric"] = {{"target", metric->target},
+                      {"source", metric->source},
+                      {"initial", metric->initial},
+                      {"program", metric->program}};
+  }
+  json["initial_sqnr_db"] = precision.initial_sqnr_db;
+  json["sqnr_db"] = precision.sqnr_db;
+  json["samples"] = precision.samples;
+  json["widened"] = list(precision.widened);
+  return json;
+}
+
 Json item(const MemoryUse& use) {
   Json json = {{"bytes", use.bytes()}};
   for (const MemoryItem& part : use.items)
@@ -83,13 +101,7 @@ std::string to_json(const CompileReport& report) {
   json["proofs"] = list(report.proofs);
   json["inputs"] = list(report.inputs);
   json["outputs"] = list(report.outputs);
-  if (const auto& precision = report.precision) {
-    json["precision"] = {{"target_sqnr_db", precision->target_sqnr_db},
-                         {"initial_sqnr_db", precision->initial_sqnr_db},
-                         {"sqnr_db", precision->sqnr_db},
-                         {"samples", precision->samples},
-                         {"widened", list(precision->widened)}};
-  }
+  if (report.precision) json["precision"] = item(*report.precision);
   add_cost(json, report.cost);
   if (const auto& board = report.board) {
     json["board"] = {{"ram", item(board->ram)},
@@ -124,7 +136,8 @@ std::string to_json(const VerifyReport& report) {
   json["layers"] = list(report.layers);
   for (size_t i = 0; i < report.layers.size(); ++i) json["layers"][i]["added_sqnr_db"] = report.layers[i].added_sqnr_db;
   json["ranking"] = report.ranking;
-  if (report.top1) json["top1"] = {{"source", report.top1->source}, {"program", report.top1->program}};
+  if (report.top1) json["top1"] = item(*report.top1);
+  if (report.metric) json["metric"] = item(*report.metric);
   return finish(json);
 }
 
@@ -161,6 +174,7 @@ std::string to_json(const OptimizeReport& report) {
   Json json = new_report();
   json["before"] = counts(report.before);
   json["after"] = counts(report.after);
+  if (report.precision) json["precision"] = item(*report.precision);
   return finish(json);
 }
 

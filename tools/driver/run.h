@@ -1,4 +1,4 @@
-// Running a whole data set, from files to a file. A Runner takes one sample in memory.
+// Running a whole data set, into memory or into a file. A Runner takes one sample at a time.
 #pragma once
 
 #include <quantiler/tools/driver/data.h>
@@ -36,10 +36,19 @@ struct RunReport {
   std::optional<Simulated> simulated;
 };
 
-/// Writes the outputs of all runs, concatenated along axis 0, to the .npz file `output`, atomically.
+struct RunResult {
+  NamedTensors outputs;  ///< Of all runs, concatenated along axis 0. Those of a lone run keep their shape.
+  RunReport report;
+};
+
+RunResult run(const Program& program, const RunOptions& options, const EngineOptions& engine = {});
+/// A model is evaluated as written. Symbolic extents that `shapes` leaves open come from the data.
+RunResult run(const Model& model, const RunOptions& options, const InputShapes& shapes = {},
+              const RandomOptions& random = {});
+
+/// These write the outputs to an .npz file instead, atomically, and so need no memory for them.
 RunReport run(const Program& program, const std::filesystem::path& output, const RunOptions& options,
               const EngineOptions& engine = {});
-/// The same for a model, evaluated as written. Symbolic extents that `shapes` leaves open come from the data.
 RunReport run(const Model& model, const std::filesystem::path& output, const RunOptions& options,
               const InputShapes& shapes = {}, const RandomOptions& random = {});
 

@@ -2,6 +2,7 @@
 #include <quantiler/tools/driver/internal/engines.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/kept_state.h>
+#include <quantiler/tools/driver/internal/outputs.h>
 
 namespace quantiler::driver {
 
@@ -22,10 +23,7 @@ Runner::~Runner() = default;
 Tensors Runner::run(std::span<const Tensor> inputs) {
   const Tensors all = impl_->state.completed(inputs);
   check_inputs(impl_->program.graph(), all);
-  Tensors outputs = impl_->state.keep(impl_->engine->run(all, impl_->runs++));
-  // The engine reuses its memory on the next run.
-  for (Tensor& output : outputs) output = Tensor::from_bytes(output.dtype(), output.shape(), output.bytes());
-  return outputs;
+  return copies_of(impl_->state.keep(impl_->engine->run(all, impl_->runs++)));
 }
 
 void Runner::reset() { impl_->state.reset(); }

@@ -8,6 +8,9 @@ namespace quantiler::driver {
 /// All engines give the same bits.
 enum class EngineKind { cpu, sim, reference };
 
+/// Fails on any other name, and lists these.
+EngineKind parse_engine(std::string_view name);
+
 struct EngineOptions {
   EngineKind kind = EngineKind::cpu;
   int threads = 0;  ///< For `cpu`: at most this many, or 0 for one on each core.

@@ -3,7 +3,9 @@
 #include <quantiler/rewrite/quantization/edges.h>
 #include <quantiler/tools/driver/internal/edit_records.h>
 #include <quantiler/tools/driver/internal/messages.h>
+#include <quantiler/tools/driver/internal/outputs.h>
 #include <quantiler/tools/driver/internal/samples.h>
+#include <quantiler/tools/driver/internal/scoreboard.h>
 #include <quantiler/tools/driver/internal/seeding.h>
 #include <quantiler/tools/driver/internal/sensor_input.h>
 #include <quantiler/tools/driver/verify.h>
@@ -63,48 +65,6 @@ void refuse_nan(const Graph& source, const Tensors& sample) {
   }
 }
 
-/// Holds the rows of scores in the first output against their labels.
-class Scoreboard {
- public:
-  Scoreboard(const Data& labels, const TensorSpec& output, int64_t samples) : labels_(read_labels(labels)) {
-    const std::string& file = labels.impl().name;
-    // Trailing axes of 1 are what a global pool leaves.
-    const auto last = std::find_if(output.shape.rbegin(), output.shape.rend(), [](int64_t n) { return n != 1; });
-    if (last == output.shape.rend() || element_count(output.shape) == 0) {
-      fail("{}: top-1 needs a score for each class, but '{}' is {}", file, output.name, to_string(output.shape));
-    }
-    classes_ = *last;
-    rows_ = element_count(output.shape) / classes_;
-    if (std::ssize(labels_) != samples * rows_) {
-      fail("{}: holds {} labels for {} rows of '{}'; one class number for each would work", file, labels_.size(),
-           samples * rows_, output.name);
-    }
-    for (const int64_t label : labels_) {
-      if (label < 0 || label >= classes_) {
-        fail("{}: holds the label {}, but '{}' has the classes 0 to {}", file, label, output.name, classes_ - 1);
-      }
-    }
-  }
-
-  void add(int64_t sample, const Tensor& source, const Tensor& program) {
-    const auto labels = std::span(labels_).subspan(sample * rows_, rows_);
-    source_hits_ += count_top1(source, labels);
-    program_hits_ += count_top1(program, labels);
-  }
-
-  TopOne shares() const {
-    const auto rows = static_cast<double>(labels_.size());
-    return {static_cast<double>(source_hits_) / rows, static_cast<double>(program_hits_) / rows};
-  }
-
- private:
-  Ints labels_;
-  int64_t classes_ = 0;
-  int64_t rows_ = 0;
-  int64_t source_hits_ = 0;
-  int64_t program_hits_ = 0;
-};
-
 std::vector<TensorError> errors_of(const Graph& source, const std::vector<Compared>& tensors) {
   std::vector<TensorError> errors;
   for (const Compared& tensor : tensors) {
@@ -115,9 +75,16 @@ std::vector<TensorError> errors_of(const Graph& source, const std::vector<Compar
   return errors;
 }
 
-}  // namespace
+std::vector<std::string> ranking_of(std::vector<TensorError> layers) {
+  std::ranges::stable_sort(layers, {}, &TensorError::added_sqnr_db);
+  std::vector<std::string> ranking;
+  for (const TensorError& layer : layers) {
+    if (layer.added_sqnr_db < std::numeric_limits<double>::infinity()) ranking.push_back(layer.name);
+  }
+  return ranking;
+}
 
-VerifyReport verify(const Model& model, const Program& program, const VerifyOptions& options) {
+VerifyReport verify_program(const Model& model, const Program& program, const VerifyOptions& options) {
   const auto mismatch = [&] { return fmt::format("{} does not match {}", program.impl().name, model.impl().name); };
   RandomOptions random =
       about_file(program.impl().name, [&] { return recorded_options(program.impl().program.graph); });
@@ -126,9 +93,10 @@ VerifyReport verify(const Model& model, const Program& program, const VerifyOpti
   const Graph candidate = with_float_edges(program.graph(), source);
   in_context(mismatch, [&] { check_ports(source, candidate); });
   KeptState source_state(source);
-  Samples samples(source, options.input);
+  Samples samples(source, options.input, Remainder::refuse, options.progress);
   std::optional<Scoreboard> scoreboard;
-  if (options.labels) scoreboard.emplace(*options.labels, program.outputs().at(0), samples.size());
+  if (options.labels) scoreboard.emplace(*options.labels, program.outputs().at(0));
+  if (scoreboard && samples.is_size_known()) scoreboard->expect_samples(samples.size());
 
   std::optional<report::HistogramRecorder> recorder;
   if (options.histograms) recorder.emplace(source, candidate);
@@ -137,31 +105,40 @@ VerifyReport verify(const Model& model, const Program& program, const VerifyOpti
                         with_own_state(source, source_state, recorder ? recorder->executor() : reference_executor()));
   // The recorder serves one thread.
   const int64_t batch_size = recorder || samples.has_state() ? 1 : comparison.batch_size();
-  for (int64_t done = 0; done < samples.size();) {
-    report_progress(options.progress, {"verifying", done, samples.size()});
-    std::vector<Tensors> batch(std::min(batch_size, samples.size() - done));
-    for (Tensors& sample : batch) {
-      sample = samples.next();
+  std::vector<Tensors> source_runs;  // These two only for a metric.
+  std::vector<Tensors> program_runs;
+  while (samples.has_next()) {
+    report_progress(options.progress, {"verifying", samples.taken(), samples.expected_size()});
+    std::vector<Tensors> batch;
+    while (std::ssize(batch) < batch_size && samples.has_next()) {
+      batch.push_back(samples.next());
       if (samples.starts_stream()) source_state.reset();
-      in_context([&] { return samples.where(); }, [&] { refuse_nan(source, sample); });
+      in_context([&] { return samples.where(); }, [&] { refuse_nan(source, batch.back()); });
     }
     for (const auto& outputs : about_file(model.impl().name, [&] { return comparison.add_all(batch); })) {
-      if (scoreboard) scoreboard->add(done, outputs.source[0], outputs.candidate[0]);
-      source_state.keep(outputs.source);
-      samples.keep_state(outputs.candidate);
-      ++done;
+      Tensors of_source = source_state.keep(outputs.source);
+      Tensors of_program = samples.keep_state(outputs.candidate);
+      if (scoreboard) scoreboard->add(of_source[0], of_program[0]);
+      if (!options.metric) continue;
+      source_runs.push_back(std::move(of_source));
+      program_runs.push_back(std::move(of_program));
     }
   }
 
-  VerifyReport report{samples.size(), errors_of(source, comparison.outputs()), errors_of(source, comparison.layers())};
-  std::vector<TensorError> ranked = report.layers;
-  std::ranges::stable_sort(ranked, {}, &TensorError::added_sqnr_db);
-  for (const TensorError& layer : ranked) {
-    if (layer.added_sqnr_db < std::numeric_limits<double>::infinity()) report.ranking.push_back(layer.name);
+  VerifyReport report{samples.taken(), errors_of(source, comparison.outputs()), errors_of(source, comparison.layers())};
+  report.ranking = ranking_of(report.layers);
+  if (scoreboard) report.top1 = scoreboard->top1();
+  if (options.metric) {
+    report.metric = {score_of(options.metric, source, source_runs), score_of(options.metric, source, program_runs)};
   }
-  if (scoreboard) report.top1 = scoreboard->shares();
   if (recorder) report.histograms = recorder->histograms();
   return report;
+}
+
+}  // namespace
+
+VerifyReport verify(const Model& model, const Program& program, const VerifyOptions& options) {
+  return passing_errors_on([&] { return verify_program(model, program, options); });
 }
 
 }  // namespace quantiler::driver

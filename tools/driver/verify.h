@@ -2,6 +2,7 @@
 
 #include <quantiler/tools/driver/data.h>
 #include <quantiler/tools/driver/histogram.h>
+#include <quantiler/tools/driver/metric.h>
 #include <quantiler/tools/driver/model.h>
 #include <quantiler/tools/driver/program.h>
 #include <quantiler/tools/driver/progress.h>
@@ -16,6 +17,7 @@ struct VerifyOptions {
   ProgressCallback progress;
   std::optional<uint64_t> seed;  ///< For the model, in place of the program's.
   bool histograms = false;       ///< Fills in those of the report, which takes time.
+  Metric metric;
 };
 
 /// How far a tensor of the program is from the source's, in real units, over all samples.
@@ -28,17 +30,12 @@ struct TensorError {
   double added_sqnr_db = 0;
 };
 
-/// The share of rows whose largest score is at the labelled class.
-struct TopOne {
-  double source = 0;
-  double program = 0;
-};
-
 struct VerifyReport {
   int64_t samples = 0;
   std::vector<TensorError> outputs;
   std::vector<TensorError> layers;  ///< The source's tensors that the program still computes, in the source's order.
-  std::optional<TopOne> top1;
+  std::optional<Scores> top1;       ///< The share of rows whose largest score is at the labelled class.
+  std::optional<Scores> metric;
   std::vector<std::string> ranking;  ///< The layers that add any error, the one that adds most first.
   std::vector<ValueHistogram> histograms;
 };

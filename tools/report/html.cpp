@@ -224,9 +224,12 @@ std::string to_html(const Program& program, const CompileReport& report) {
   data.add_proofs(report.proofs);
   data.add_histograms(report.histograms);
   if (const auto& precision = report.precision) {
-    data["precision"] = {{"sqnr_db", figure(precision->sqnr_db)},
-                         {"target_sqnr_db", precision->target_sqnr_db},
-                         {"widened", precision->widened.size()}};
+    data["precision"] = {{"sqnr_db", figure(precision->sqnr_db)}, {"widened", precision->widened.size()}};
+    if (precision->target_sqnr_db) data["precision"]["target_sqnr_db"] = *precision->target_sqnr_db;
+    if (const auto& metric = precision->metric) {
+      data["metric"] = {
+          {"source", figure(metric->source)}, {"program", figure(metric->program)}, {"target", metric->target}};
+    }
   }
   return data.page();
 }
@@ -240,6 +243,9 @@ std::string to_html(const Program& program, const VerifyReport& report) {
   data.add_errors("layers", report.layers);
   data.add_errors("output_errors", report.outputs);
   if (report.top1) data["top1"] = {{"source", report.top1->source}, {"program", report.top1->program}};
+  if (const auto& metric = report.metric) {
+    data["metric"] = {{"source", figure(metric->source)}, {"program", figure(metric->program)}};
+  }
   return data.page();
 }
 

@@ -22,6 +22,13 @@ Isa chosen_isa(const std::string& name) {
 
 }  // namespace
 
+EngineKind parse_engine(std::string_view name) {
+  if (name == "cpu") return EngineKind::cpu;
+  if (name == "sim") return EngineKind::sim;
+  if (name == "reference") return EngineKind::reference;
+  fail("unknown engine '{}'; cpu, sim and reference would work", name);
+}
+
 std::string isa_name(Isa isa) {
   std::string name(to_string(isa));
   std::ranges::replace(name, '_', '-');

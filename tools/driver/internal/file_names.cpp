@@ -1,7 +1,6 @@
 #include <quantiler/tools/driver/internal/file_names.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace quantiler::driver {
 namespace {
@@ -35,11 +34,15 @@ std::strong_ordering compare_naturally(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string extension_of(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
 }
+
+std::string extension_of(const std::filesystem::path& path) { return in_lower_case(path.extension().string()); }
 
 bool naturally_before(std::string_view a, std::string_view b) {
   const std::strong_ordering order = compare_naturally(a, b);

@@ -6,6 +6,9 @@
 
 namespace quantiler::driver {
 
+/// Of ASCII letters only, whatever the locale.
+std::string in_lower_case(std::string_view text);
+
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
 

@@ -23,10 +23,10 @@ struct Program::Impl {
   quantiler::Program program;
 };
 
-/// One file of a data set.
+/// One file or batch of a data set.
 struct DataFile {
   std::string name;
-  std::optional<std::vector<std::string>> keys;  ///< Unset for .npy, whose one array answers to any key.
+  std::optional<std::vector<std::string>> keys;  ///< Unset for a lone array, which answers to any key.
   std::function<NpyReader(const std::string& key)> open;
 };
 
@@ -34,6 +34,7 @@ struct Data::Impl {
   std::string name;
   size_t file_count = 0;  ///< At least 1.
   std::function<DataFile(size_t)> open;
+  bool is_made_on_demand = false;  ///< Then a pass only to look at the shapes costs too much.
 };
 
 /// The model with static shapes. Fails if it needs an op of unknown meaning.

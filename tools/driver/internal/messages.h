@@ -1,8 +1,8 @@
-// What the driver tells its caller: errors and progress.
+// The wording that the driver's errors share.
 #pragma once
 
 #include <quantiler/ir/error.h>
-#include <quantiler/tools/driver/progress.h>
+#include <quantiler/tools/driver/internal/callbacks.h>
 
 #include <string>
 
@@ -25,11 +25,6 @@ std::string quoted_list(const Range& items, Name name = {}) {
   std::string list;
   for (const auto& item : items) list += fmt::format("{}'{}'", list.empty() ? "" : ", ", std::invoke(name, item));
   return list.empty() ? "nothing" : list;
-}
-
-/// Throws Cancelled if the callback asks for that.
-inline void report_progress(const ProgressCallback& callback, const Progress& progress) {
-  if (callback && !callback(progress)) throw Cancelled();
 }
 
 }  // namespace quantiler::driver

@@ -1,4 +1,4 @@
-// From the options of a compile to what quantize_graph takes. `graph` is the one that is quantized.
+// From a prepared float graph to one with quantize and dequantize, as the accuracy options ask.
 #pragma once
 
 #include <quantiler/analysis/statistics_file.h>
@@ -8,15 +8,20 @@
 namespace quantiler::driver {
 
 /// Fails on options that make no sense, before any long work.
-QuantizeOptions quantize_options(const Model& model, const Graph& graph, const CompileOptions& options);
+void check_accuracy(const CompileOptions& options);
 
-/// From the saved statistics if there are any, and else from the data.
-GatheredStatistics calibration_for_compile(const Graph& graph, const CompileOptions& options);
-/// From both, with all that any method needs.
-GatheredStatistics calibration_for_saving(const Graph& graph, const CompileOptions& options);
+struct Quantized {
+  Graph graph;
+  GatheredStatistics calibration;
+  std::optional<PrecisionReport> precision;
+};
 
-/// Adds to `choices` the tensors that must be widened to reach the target SQNR.
-PrecisionReport widen_to_target(const Graph& graph, const Statistics& statistics, const CompileOptions& options,
-                                QuantizeOptions& choices);
+/// `graph` was prepared from `source`, whose tensors the overrides name. Errors about it start with `name`.
+Quantized calibrate_and_quantize(const Graph& graph, const Graph& source, const std::string& name,
+                                 const CompileOptions& options);
+
+/// Adds to `choices` the tensors that must be widened to reach the target SQNR or metric.
+PrecisionReport widen_to_target(const Graph& graph, const quantiler::Statistics& statistics,
+                                const CompileOptions& options, QuantizeOptions& choices);
 
 }  // namespace quantiler::driver

@@ -69,8 +69,8 @@ std::string explain_mismatch(const Shape& saved, const Shape& input) {
 
 NpyReader open_input(const DataFile& file, const Graph& graph, const std::string& input) {
   if (!file.keys && given_inputs(graph).size() > 1) {
-    fail("{}: an .npy file feeds one input; save an .npz with the arrays {}", file.name,
-         quoted_list(given_inputs(graph), &Port::name));
+    fail("{}: an array with no name, such as an .npy file, feeds one input; name the arrays {}, as an .npz does",
+         file.name, quoted_list(given_inputs(graph), &Port::name));
   }
   if (file.keys && std::ranges::count(*file.keys, input) == 0) {
     fail("{}: has no array '{}': it holds {}, and the model takes {}", file.name, input, quoted_list(*file.keys),

@@ -17,50 +17,67 @@ enum class Remainder {
 /// State is not read from the data. It comes from the run before, and each file starts a new stream.
 class Samples {
  public:
-  /// Checks the names and shapes in every file, so that a slip shows before any work. Shapes must be static.
-  /// A graph without inputs takes no data, and has one sample.
-  Samples(const Graph& graph, std::optional<Data> data, Remainder remainder = Remainder::refuse);
+  /// Checks the names and shapes in every file, so that a slip shows before any work. Batches that the caller makes
+  /// are checked only as they come. Shapes must be static. A graph without inputs takes no data, and has one sample.
+  Samples(const Graph& graph, std::optional<Data> data, Remainder remainder = Remainder::refuse,
+          ProgressCallback progress = {});
 
-  int64_t size() const { return size_; }
-  /// One tensor for each input. May be called size() times.
+  /// True at least once, or else it fails.
+  bool has_next();
+  /// One tensor for each input. A graph without inputs can be given any number of samples.
   Tensors next();
+  /// How often next() has been called.
+  int64_t taken() const { return taken_; }
+
+  /// Makes a pass of its own over batches that have not all come yet.
+  int64_t size();
+  bool is_size_known() const { return rows_.has_value(); }
+  /// The size, or a guess at it from the batches so far.
+  int64_t expected_size() const;
+  /// The rows of the first input in one sample, and those at the end that made none.
+  int64_t batch() const;
+  int64_t dropped_rows();
+
   /// Takes all the outputs of the run on the last sample, and gives those that are no state.
   Tensors keep_state(Tensors outputs) { return state_.keep(std::move(outputs)); }
   /// If so, each sample's outputs must go to keep_state before the next sample is taken.
   bool has_state() const { return !state_.empty(); }
   /// Whether the sample that next() gave last is the first of its file.
-  bool starts_stream() const { return starts_stream_; }
+  bool starts_stream() const { return last_.starts_stream; }
   /// Names the sample that next() gave last: "data.npz: sample 3".
   std::string where() const;
 
  private:
-  /// The place of one input in the data.
-  struct Feed {
-    TensorSpec input;
-    size_t next_file = 0;
+  struct OpenFile {
+    std::string name;
+    std::vector<NpyReader> arrays;  ///< One for each input.
+    int64_t rows = 0;               ///< Still to be read, of the first input.
+  };
+  struct Sample {
+    Tensors tensors;
     std::string file;
-    std::optional<NpyReader> reader;
-    int64_t rows_left = 0;
+    bool starts_stream = false;
   };
 
-  int64_t check_file(const DataFile& file, Remainder remainder) const;
-  void find_rows(Feed& feed) const;
-  Tensor read_sample(Feed& feed) const;
+  OpenFile open(size_t index) const;
+  void set_rows(int64_t rows);
+  bool find_rows();
+  void read_rows(int64_t first, int64_t count, Tensors& sample);
+  std::optional<Sample> read_sample();
 
   const Graph& graph_;
   std::optional<Data> data_;
-  std::vector<Feed> feeds_;
+  std::vector<TensorSpec> inputs_;
   KeptState state_;
-  bool starts_stream_ = false;
-  int64_t size_ = 1;
-  int64_t position_ = 0;
+  Remainder remainder_;
+  ProgressCallback progress_;
+  std::optional<int64_t> rows_;  // In all the files.
+  OpenFile file_;
+  size_t opened_files_ = 0;
+  int64_t opened_rows_ = 0;
+  std::optional<Sample> ahead_;
+  Sample last_;
+  int64_t taken_ = 0;
 };
-
-/// Gives the sink each sample, regrouped to the graph's batch, and returns their number. Errors name the sample.
-int64_t feed_calibration(const Graph& graph, const Data& data, const ProgressCallback& progress,
-                         const std::function<void(std::span<const Tensor>)>& sink);
-
-/// All the class numbers in the data: the one array of each file, or the one named "labels".
-Ints read_labels(const Data& data);
 
 }  // namespace quantiler::driver

@@ -1,4 +1,4 @@
-// Mixed precision: gives the search its samples, and checks what it finds by running the real integer program.
+// Mixed precision: ranks the tensors, and checks what the search finds by running the real integer program.
 #include <quantiler/analysis/output_channels.h>
 #include <quantiler/ir/evaluate.h>
 #include <quantiler/rewrite/channels_last.h>
@@ -8,38 +8,13 @@
 #include <quantiler/tools/driver/internal/engines.h>
 #include <quantiler/tools/driver/internal/messages.h>
 #include <quantiler/tools/driver/internal/quantizing.h>
-#include <quantiler/tools/driver/internal/samples.h>
+#include <quantiler/tools/driver/internal/trials.h>
+
+#include <algorithm>
+#include <cmath>
 
 namespace quantiler::driver {
 namespace {
-
-constexpr int64_t most_examples = 256;
-constexpr int64_t most_example_bytes = 256 << 20;
-// Ranking runs the float graph once for each tensor and example, so a large model gets fewer examples for it.
-constexpr double ranking_work = 2e9;
-constexpr size_t least_ranking_examples = 2;
-constexpr int most_searches = 4;
-
-// Spread evenly over the data, which may be sorted by class.
-std::vector<Example> read_examples(const Graph& graph, const CompileOptions& options) {
-  int64_t bytes = 1;
-  for (const auto* ports : {&graph.inputs(), &graph.outputs()}) {
-    for (const Port& port : *ports) bytes += graph.type(port.value).bytes();
-  }
-  Samples samples(graph, options.calibration, Remainder::regroup);
-  const int64_t count = std::min(samples.size(), std::clamp<int64_t>(most_example_bytes / bytes, 1, most_examples));
-  std::vector<Example> examples;
-  for (int64_t index = 0; std::ssize(examples) < count; ++index) {
-    report_progress(options.progress, {"evaluating", std::ssize(examples), count});
-    Tensors inputs = samples.next();
-    const bool is_chosen = index >= std::ssize(examples) * samples.size() / count;
-    if (!is_chosen && !samples.has_state()) continue;
-    Tensors outputs = evaluate(graph, inputs, {.run = examples.size()});
-    samples.keep_state(outputs);
-    if (is_chosen) examples.push_back({std::move(inputs), std::move(outputs)});
-  }
-  return examples;
-}
 
 // Roughly what one float run costs, in elements written.
 double work_of(const Graph& graph) {
@@ -57,70 +32,135 @@ double work_of(const Graph& graph) {
   return work;
 }
 
-void rank(const Graph& graph, const QuantizationPlan& plan, const std::vector<Example>& examples,
-          const ProgressCallback& progress, std::vector<Widening>& candidates) {
-  const double affordable = ranking_work / work_of(graph) / static_cast<double>(candidates.size() + 1);
-  const size_t count = std::min(std::max(static_cast<size_t>(affordable), least_ranking_examples), examples.size());
-  std::vector<Example> few;
-  for (size_t index = 0; index < count; ++index) {
-    const Tensors& inputs = examples[index * examples.size() / count].inputs;
-    few.push_back({inputs, evaluate(graph, inputs, {.run = index})});
-  }
-  for (int64_t done = 0; Widening & candidate : candidates) {
-    report_progress(progress, {"ranking", done++, std::ssize(candidates)});
-    candidate.alone_db = sqnr_alone(graph, plan, candidate, few);
-  }
+// Ranking runs the float graph once for each tensor and example, so a large model gets fewer examples for it.
+size_t ranking_examples(const Graph& graph, size_t tensors) {
+  constexpr double ranking_work = 2e9;
+  return std::max<size_t>(static_cast<size_t>(ranking_work / work_of(graph) / static_cast<double>(tensors + 1)), 2);
 }
 
-std::string name_of(const Graph& graph, Value value) {
+std::string tensor_name(const Graph& graph, Value value) {
   const auto input = std::ranges::find(graph.inputs(), value, &Port::value);
   if (input != graph.inputs().end()) return input->name;
   return graph[value].label.name.empty() ? describe(graph, value) : graph[value].label.name;
 }
 
+class PrecisionSearch {
+ public:
+  PrecisionSearch(const Graph& graph, const quantiler::Statistics& statistics, const QuantizeOptions& choices,
+                  const Trials& trials, const ProgressCallback& progress)
+      : graph_(graph), statistics_(statistics), choices_(choices), trials_(trials), progress_(progress) {}
+
+  QuantizeOptions choices_with(const std::vector<Widening>& widened) const {
+    return widened.empty() ? choices_ : with_widenings(choices_, graph_, plan_, widened);
+  }
+
+  Tried program_with(const std::vector<Widening>& widened) {
+    const Graph integer = to_integer(to_channels_last(quantized_with(widened))).graph;
+    const std::shared_ptr<Engine> engine = make_cpu_engine(with_float_edges(integer, graph_), cpu_options({}));
+    return [this, engine](const Tensors& inputs, uint64_t run) {
+      report_progress(progress_, at_);
+      return engine->run(inputs, run);
+    };
+  }
+
+  Precision for_metric(double target) {
+    return search_precision(ranked(), target,
+                            [&](const std::vector<Widening>& some) { return trials_.score(program_with(some)); });
+  }
+
+  Precision for_sqnr(double target_db) {
+    constexpr int most_searches = 4;
+    const std::vector<Widening> candidates = ranked();
+    // Floats that are rounded as the codes would be run far faster than 16-bit kernels, and differ little.
+    const auto estimate = [&](const std::vector<Widening>& some) {
+      return trials_.sqnr_db(evaluated(with_float_edges(quantized_with(some), graph_)));
+    };
+    Precision found{.score = -HUGE_VAL};
+    double goal_db = target_db;
+    for (int search = 1; search <= most_searches && found.score < target_db; ++search) {
+      const Precision estimated = search_precision(candidates, goal_db, estimate);
+      const double sqnr_db = trials_.sqnr_db(program_with(estimated.widened));
+      if (sqnr_db > found.score) found = {estimated.widened, sqnr_db};
+      if (estimated.score < goal_db) break;
+      // The next search makes up for the shortfall, and the last one takes all that helps.
+      goal_db = search + 1 < most_searches ? estimated.score + (target_db - sqnr_db) : HUGE_VAL;
+    }
+    return found;
+  }
+
+ private:
+  void move_to(const Progress& at) {
+    at_ = at;
+    report_progress(progress_, at_);
+  }
+
+  Graph quantized_with(const std::vector<Widening>& widened) {
+    move_to({"searching", tries_++});
+    return quantize_graph(graph_, statistics_, choices_with(widened));
+  }
+
+  Tried evaluated(Graph rounded) const {
+    return [this, graph = std::move(rounded)](const Tensors& inputs, uint64_t run) {
+      report_progress(progress_, at_);
+      return evaluate(graph, inputs, {.run = run});
+    };
+  }
+
+  /// The most harmful first: by how far each alone moves the metric, and then by the SQNR that it leaves.
+  std::vector<Widening> ranked() {
+    plan_ = plan_quantization(graph_, statistics_, choices_);
+    std::vector<Widening> candidates = possible_widenings(graph_, plan_, choices_);
+    const size_t examples = ranking_examples(graph_, candidates.size());
+    for (int64_t done = 0; Widening & candidate : candidates) {
+      move_to({"ranking", done++, std::ssize(candidates)});
+      const Trials::Harm harm = trials_.harm(evaluated(rounded_alone(graph_, plan_, candidate)), examples);
+      candidate.alone_db = harm.sqnr_db;
+      candidate.score_change = harm.score_change;
+    }
+    std::ranges::stable_sort(candidates, {},
+                             [](const Widening& each) { return std::pair(-each.score_change, each.alone_db); });
+    return candidates;
+  }
+
+  const Graph& graph_;
+  const quantiler::Statistics& statistics_;
+  const QuantizeOptions& choices_;
+  const Trials& trials_;
+  const ProgressCallback& progress_;
+  QuantizationPlan plan_;
+  Progress at_;
+  int64_t tries_ = 0;
+};
+
 }  // namespace
 
-PrecisionReport widen_to_target(const Graph& graph, const Statistics& statistics, const CompileOptions& options,
-                                QuantizeOptions& choices) {
-  const std::vector<Example> examples = read_examples(graph, options);
-  const auto measure = [&](const QuantizeOptions& tried) {
-    const Graph integer = to_integer(to_channels_last(quantize_graph(graph, statistics, tried))).graph;
-    const std::unique_ptr<Engine> engine = make_cpu_engine(with_float_edges(integer, graph), cpu_options({}));
-    return worst_sqnr_db(examples, [&](const Tensors& inputs, uint64_t run) { return engine->run(inputs, run); });
-  };
-  PrecisionReport report{.target_sqnr_db = options.accuracy.target_sqnr_db.value(), .samples = std::ssize(examples)};
-  report.initial_sqnr_db = report.sqnr_db = measure(choices);
+PrecisionReport widen_to_target(const Graph& graph, const quantiler::Statistics& statistics,
+                                const CompileOptions& options, QuantizeOptions& choices) {
+  const std::optional<MetricTarget>& metric = options.accuracy.target_metric;
+  const std::optional<Data>& data = metric && metric->data ? metric->data : options.calibration;
+  const Trials trials(graph, data.value(), metric ? metric->metric : Metric(), options.progress);
+  PrecisionSearch search(graph, statistics, choices, trials, options.progress);
+
+  PrecisionReport report{.target_sqnr_db = options.accuracy.target_sqnr_db, .samples = trials.samples()};
+  {
+    const Tried initial = search.program_with({});
+    report.initial_sqnr_db = report.sqnr_db = trials.sqnr_db(initial);
+    if (metric) {
+      const double score = trials.score(initial);
+      report.metric = {.target = metric->value, .source = trials.source_score(), .initial = score, .program = score};
+    }
+  }
   if (report.is_met()) return report;
 
-  const QuantizationPlan plan = plan_quantization(graph, statistics, choices);
-  std::vector<Widening> candidates = possible_widenings(graph, plan, choices);
-  rank(graph, plan, examples, options.progress, candidates);
-  // Floats that are rounded as the codes would be run far faster than 16-bit kernels, and differ little.
-  int64_t tries = 0;
-  const auto estimate = [&](const std::vector<Widening>& some) {
-    report_progress(options.progress, {"searching", tries++});
-    const QuantizeOptions tried = with_widenings(choices, graph, plan, some);
-    const Graph rounded = with_float_edges(quantize_graph(graph, statistics, tried), graph);
-    return worst_sqnr_db(examples,
-                         [&](const Tensors& inputs, uint64_t run) { return evaluate(rounded, inputs, {.run = run}); });
-  };
-  Precision found{.sqnr_db = report.initial_sqnr_db};
-  double goal_db = report.target_sqnr_db;
-  for (int search = 1; search <= most_searches && found.sqnr_db < report.target_sqnr_db; ++search) {
-    const Precision estimated = search_precision(candidates, goal_db, estimate);
-    const double sqnr_db = measure(with_widenings(choices, graph, plan, estimated.widened));
-    if (sqnr_db > found.sqnr_db) found = {estimated.widened, sqnr_db};
-    if (estimated.sqnr_db < goal_db) break;
-    // The next search makes up for the shortfall, and the last one takes all that helps.
-    goal_db = search + 1 < most_searches ? estimated.sqnr_db + (report.target_sqnr_db - sqnr_db) : HUGE_VAL;
-  }
-  if (found.sqnr_db <= report.initial_sqnr_db) return report;
-
-  choices = with_widenings(choices, graph, plan, found.widened);
-  report.sqnr_db = found.sqnr_db;
+  const Precision found = metric ? search.for_metric(metric->value) : search.for_sqnr(report.target_sqnr_db.value());
+  double& score = report.metric ? report.metric->program : report.sqnr_db;
+  if (found.score <= score) return report;
+  score = found.score;
+  if (metric) report.sqnr_db = trials.sqnr_db(search.program_with(found.widened));
   for (const Widening& widening : found.widened) {
-    report.widened.push_back({name_of(graph, widening.value), widening.is_weights, widening.alone_db});
+    report.widened.push_back({tensor_name(graph, widening.value), widening.is_weights, widening.alone_db});
   }
+  choices = search.choices_with(found.widened);
   return report;
 }
 

@@ -7,7 +7,9 @@ function card(title, value, note, style = "") {
 }
 
 function summary() {
-  const {top1, precision, output_errors: outputs} = data;
+  const {top1, metric, precision, output_errors: outputs} = data;
+  const score = (value) => String(Number(Number(value).toPrecision(5)));
+  const aim = (target, show) => (target === undefined ? "" : `target ${show(target)}, `);
   const floats = data.float_ops.length;
   const worst = outputs?.length > 0 && outputs.reduce((a, b) => (b.sqnr_db < a.sqnr_db ? b : a));
   const proved = proofsWith("exact") + proofsWith("bounded");
@@ -22,7 +24,9 @@ function summary() {
       worst && card(outputs.length > 1 ? "Lowest output SQNR" : "Output SQNR", decibels(worst.sqnr_db),
                     `largest error ${figure(worst.max_error)}`),
       precision && card("Output SQNR", decibels(Number(precision.sqnr_db)),
-                        `target ${decibels(precision.target_sqnr_db)}, ${count(precision.widened)} widened`),
+                        `${aim(precision.target_sqnr_db, decibels)}${count(precision.widened)} widened`),
+      metric && card("Your metric", score(metric.program),
+                     `${aim(metric.target, score)}${score(metric.source)} for the source`),
       top1 && card("Top-1", percent(top1.program), `${percent(top1.source)} for the source`),
       card("Proved nodes", `${count(proved)} of ${count(data.proofs.length)}`,
            `${count(proofsWith("exact"))} exact${tables > 0 ? `, ${count(tables)} not checked` : ""}`),
