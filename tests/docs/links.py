@@ -1,4 +1,4 @@
-"""Checks that links inside the repository lead somewhere. Those to other sites are not followed."""
+"""Checks that links and quoted paths inside the repository lead somewhere. Links to other sites are not followed."""
 
 import re
 from collections import Counter
@@ -9,6 +9,9 @@ from pages import ROOT, Fault, Page, read_page
 
 LINK = re.compile(r'\]\(([^)\s]+)\)|\b(?:src|href)="([^"]+)"')
 CODE = re.compile(r"`[^`]*`")
+QUOTED_PATH = re.compile(
+    r"`(?:<quantiler/)?((?:ir|analysis|rewrite|backends|tools|tests|cmake|examples)/[\w./-]*)[>` ]"
+)
 INDEX = ROOT / "docs" / "README.md"
 
 
@@ -33,6 +36,10 @@ def link_faults(page: Page) -> Iterator[Fault]:
             yield Fault(number, f"the link leads to {target}, which does not exist")
         elif anchor and (target.suffix != ".md" or anchor not in _anchors(read_page(target))):
             yield Fault(number, f"{target.name} has no heading for #{anchor}")
+    for number, line in page.prose.items():
+        for name in QUOTED_PATH.findall(line):
+            if not (ROOT / name.removesuffix("...")).exists():
+                yield Fault(number, f"there is no {name}")
     if page.path == INDEX:
         listed = {INDEX, *(target for _, target, _ in _links(page))}
         for path in sorted(set(INDEX.parent.glob("*.md")) - listed):

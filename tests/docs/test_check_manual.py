@@ -75,6 +75,7 @@ class PlantedFaults(unittest.TestCase):
 
     def test_links(self) -> None:
         self.assertEqual(self.faults("# The `a`, b\n[x](#the-a-b) [y](page.md) `[z](code)`\n"), "")
+        self.assertIn("there is no tests/docs/walk", self.faults("`tests/docs/run` and `tests/docs/walk --full`\n"))
         self.assertIn("does not exist", self.faults("[x](other.md)\n"))
         self.assertIn("no heading for #b", self.faults("# A\n[x](page.md#b)\n" + block("text", "# B")))
 
