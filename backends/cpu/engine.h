@@ -6,6 +6,7 @@
 #include <quantiler/ir/graph.h>
 
 #include <memory>
+#include <optional>
 
 namespace quantiler {
 

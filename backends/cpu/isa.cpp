@@ -36,13 +36,6 @@ std::string_view to_string(Isa isa) {
   return "unknown";
 }
 
-std::optional<Isa> parse_isa(std::string_view name) {
-  for (const Isa isa : all_isas()) {
-    if (to_string(isa) == name) return isa;
-  }
-  return std::nullopt;
-}
-
 std::vector<Isa> all_isas() { return {Isa::portable, Isa::avx2, Isa::avx512_vnni, Isa::neon_dot}; }
 
 std::vector<Isa> supported_isas() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -10,7 +9,6 @@ namespace quantiler {
 enum class Isa { portable, avx2, avx512_vnni, neon_dot };
 
 std::string_view to_string(Isa isa);
-std::optional<Isa> parse_isa(std::string_view name);
 
 /// Slowest first, whether this CPU has them or not.
 std::vector<Isa> all_isas();

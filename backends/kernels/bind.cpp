@@ -5,7 +5,21 @@
 
 namespace quantiler::kernels {
 
+namespace {
+
 static_assert(QT_MAX_RANK == limits::rank);
+
+/// An axis that a tile reads whole is taken at position 0.
+qt_access c_access(const TensorType& type, const std::vector<AxisAccess>& axes) {
+  qt_access access{.type = c_type(type.dtype()), .rank = type.rank()};
+  for (int axis = 0; axis < type.rank(); ++axis) {
+    const AxisAccess& along = axes.at(axis);
+    if (along.loop != AxisAccess::whole_axis) access.axes[axis] = {along.loop, along.stride, along.offset};
+  }
+  return access;
+}
+
+}  // namespace
 
 qt_type c_type(DType dtype) {
   switch (dtype) {
@@ -64,15 +78,6 @@ int64_t saturate(double value, DType dtype) {
   if (value <= static_cast<double>(lowest(dtype))) return lowest(dtype);
   if (dtype == DType::u64) return static_cast<int64_t>(value >= 0x1p64 ? UINT64_MAX : static_cast<uint64_t>(value));
   return value >= static_cast<double>(highest(dtype)) ? highest(dtype) : static_cast<int64_t>(value);
-}
-
-qt_access c_access(const TensorType& type, const std::vector<AxisAccess>& axes) {
-  qt_access access{.type = c_type(type.dtype()), .rank = type.rank()};
-  for (int axis = 0; axis < type.rank(); ++axis) {
-    const AxisAccess& along = axes.at(axis);
-    if (along.loop != AxisAccess::whole_axis) access.axes[axis] = {along.loop, along.stride, along.offset};
-  }
-  return access;
 }
 
 Footprint footprint_of(const Site& site) {

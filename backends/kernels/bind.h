@@ -42,8 +42,6 @@ qt_view c_view(const TileView& view);
 /// The nearest value of an integer type, as a lane holds it.
 int64_t saturate(double value, DType dtype);
 
-/// From the op's footprint. An axis that a tile reads whole is taken at position 0.
-qt_access c_access(const TensorType& type, const std::vector<AxisAccess>& axes);
 /// The map of the first `operand_count` operands. Fails if the op has no footprint.
 qt_map c_map(const Site& site, size_t operand_count);
 inline qt_map c_map(const Site& site) { return c_map(site, site.operand_count()); }

@@ -7,7 +7,6 @@ std::string_view to_string(Opcode opcode) {
   using enum Opcode;
   switch (opcode) {
     case argmax: return "ARGMAX";
-    case avg_pool2d: return "AVG_POOL2D";
     case conv2d: return "CONV2D";
     case depthwise_conv2d: return "DEPTHWISE_CONV2D";
     case matmul: return "MATMUL";
@@ -38,8 +37,6 @@ std::string_view to_string(Opcode opcode) {
     case equal: return "EQUAL";
     case greater: return "GREATER";
     case greater_equal: return "GREATER_EQUAL";
-    case reduce_all: return "REDUCE_ALL";
-    case reduce_any: return "REDUCE_ANY";
     case reduce_max: return "REDUCE_MAX";
     case reduce_min: return "REDUCE_MIN";
     case reduce_sum: return "REDUCE_SUM";
@@ -51,7 +48,6 @@ std::string_view to_string(Opcode opcode) {
     case tile: return "TILE";
     case transpose: return "TRANSPOSE";
     case gather: return "GATHER";
-    case resize: return "RESIZE";
     case cast: return "CAST";
     case rescale: return "RESCALE";
     case constant: return "CONST";

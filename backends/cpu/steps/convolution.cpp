@@ -1,5 +1,6 @@
 // A convolution runs in bands of output rows. Each task stages the input of one band, padded and in the micro-kernel's
 // words, where it stays in cache while the panels of weights pass over it.
+#include <quantiler/backends/cpu/steps/bands.h>
 #include <quantiler/backends/cpu/steps/outliers.h>
 #include <quantiler/ir/ops/accumulate.h>
 
@@ -41,49 +42,41 @@ class BandedConvolution {
     packings_.emplace_back(conv_, kernels, choose_words(kernels, conv_));
 
     const int64_t pixels = conv_.images * conv_.y.output * conv_.x.output;
-    threads_ = site.machine.threads_for(pixels * std::ssize(packings_.back().weights.words) / 16);
+    bands_ = {.images = conv_.images,
+              .height = conv_.y.output,
+              .panels = std::ssize(packings_.front().weights.panels),
+              .threads = site.machine.threads_for(pixels * std::ssize(packings_.back().weights.words) / 16)};
     choose_tasks(site.machine, packings_.front());
     for (Packing& packing : packings_) {
-      packing.corners = packing.lines.corners(band_rows_);
+      packing.corners = packing.lines.corners(bands_.rows);
       packing.prefetch_step = prefetch_step(kernels, *packing.dot, std::ssize(packing.corners));
     }
-    if (has_octets) outliers_.emplace(conv_, packings_.front().lines, band_rows_, kernels);
-    staged_bytes_ = packings_.back().lines.bytes_for(band_rows_);
+    if (has_octets) outliers_.emplace(conv_, packings_.front().lines, bands_.rows, kernels);
+    staged_bytes_ = packings_.back().lines.bytes_for(bands_.rows);
   }
 
   Step step() && {
     return {.kernel = "convolution",
-            .tasks = conv_.images * bands_ * panel_runs_,
-            .threads = threads_,
+            .tasks = bands_.tasks(),
+            .threads = bands_.threads,
             .scratch_bytes = staged_bytes_ + (outliers_ ? outliers_->scratch_bytes() : 0),
             .run = std::move(*this)};
   }
 
   void operator()(int64_t task, std::byte* scratch) const {
-    const int64_t first_row = task / panel_runs_ % bands_ * band_rows_;
-    const Band band{.image = task / panel_runs_ / bands_,
-                    .first_row = first_row,
-                    .rows = std::min(band_rows_, conv_.y.output - first_row),
-                    .panel_run = task % panel_runs_};
+    const Band band = bands_.at(task / bands_.panel_runs, task % bands_.panel_runs);
     if (outliers_) {
-      packings_.front().lines.stage(input_.get(), band.image, first_row, band.rows, scratch);
+      packings_.front().lines.stage(input_.get(), band.image, band.first_row, band.rows, scratch);
       if (const auto corrections = outliers_->set_aside(scratch, band.rows, scratch + staged_bytes_)) {
         multiply(packings_.front(), band, *corrections, scratch);
         return;
       }
     }
-    packings_.back().lines.stage(input_.get(), band.image, first_row, band.rows, scratch);
+    packings_.back().lines.stage(input_.get(), band.image, band.first_row, band.rows, scratch);
     multiply(packings_.back(), band, 0, scratch);
   }
 
  private:
-  struct Band {
-    int64_t image;
-    int64_t first_row;
-    int64_t rows;
-    int64_t panel_run;
-  };
-
   void multiply(const Packing& packing, const Band& band, int64_t corrections, std::byte* scratch) const {
     const PackedWeights& weights = packing.weights;
     const int64_t result_size = conv_.result_size();
@@ -96,8 +89,7 @@ class BandedConvolution {
                     .result_stride = conv_.output_channels * result_size};
     const int64_t first_pixel = (band.image * conv_.y.output + band.first_row) * conv_.x.output;
     std::byte* result = result_.get() + first_pixel * product.result_stride;
-    const int64_t panels = std::ssize(weights.panels);
-    for (int64_t i = panels * band.panel_run / panel_runs_; i < panels * (band.panel_run + 1) / panel_runs_; ++i) {
+    for (int64_t i = band.first_panel; i < band.end_panel; ++i) {
       const Panel& panel = weights.panels[i];
       product.input = scratch + panel.input_offset;
       product.weights = weights.words.data() + panel.weight_offset;
@@ -117,7 +109,6 @@ class BandedConvolution {
   /// Weights that stay in the far cache can pass over many small bands. Larger ones should pass as seldom as possible.
   void choose_tasks(const Machine& machine, const Packing& packing) {
     const InputLines& lines = packing.lines;
-    const int64_t height = conv_.y.output;
     const int64_t width = conv_.x.output;
     const bool has_large_weights = 4 * std::ssize(packing.weights.words) > machine.far_cache_bytes;
     const int64_t row_bytes =
@@ -126,20 +117,12 @@ class BandedConvolution {
     // A small band would stage little but the lines that it shares with the next, or leave the kernel's blocks empty.
     const int64_t least_rows = std::max(4 * (lines.lines_for(1) - 1), ceil_div(2 * whole_blocks, width));
     const int64_t near_rows = std::max(least_rows, machine.near_cache_bytes / row_bytes);
-    bands_ = ceil_div(height, has_large_weights ? most_rows : std::min(near_rows, most_rows));
+    const int64_t wanted = ceil_div(bands_.height, has_large_weights ? most_rows : std::min(near_rows, most_rows));
+    bands_.share(wanted, has_large_weights && conv_.images * wanted < bands_.threads);
 
-    const int64_t wanted_tasks = threads_ > 1 ? 2 * threads_ : 1;
-    const int64_t panels = std::ssize(packing.weights.panels);
-    if (has_large_weights && panels >= threads_ && conv_.images * bands_ < threads_) {
-      panel_runs_ = threads_;
-    } else if (conv_.images < wanted_tasks) {
-      bands_ = round_up(bands_, threads_);
-    }
-    band_rows_ = ceil_div(height, bands_);
-    const int64_t block = panels > 1 ? packing.dot->block_rows : whole_blocks;
+    const int64_t block = bands_.panels > 1 ? packing.dot->block_rows : whole_blocks;
     const int64_t whole_rows = block / std::gcd(block, width);
-    if (band_rows_ >= 2 * whole_rows) band_rows_ = std::min(height, round_up(band_rows_, whole_rows));
-    bands_ = ceil_div(height, band_rows_);
+    if (bands_.rows >= 2 * whole_rows) bands_.set_rows(round_up(bands_.rows, whole_rows));
   }
 
   Convolution conv_;
@@ -148,10 +131,7 @@ class BandedConvolution {
   std::vector<Packing> packings_;  // The fastest first. The last one takes any data.
   std::optional<Outliers> outliers_;
   int64_t staged_bytes_ = 0;
-  int threads_ = 1;
-  int64_t band_rows_ = 1;
-  int64_t bands_ = 1;
-  int64_t panel_runs_ = 1;
+  Bands bands_;
 };
 
 double direct_cost(const Convolution& conv, const MicroKernels& kernels) {

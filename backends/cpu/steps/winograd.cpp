@@ -4,6 +4,7 @@
 // The transform of the weights is scaled to whole numbers, and both transforms fit 16 bits. From there on everything
 // is exact modulo 2^32, and gives 4 or 576 times each sum. The odd part of that factor has an inverse, so only 2 or 6
 // bits are lost, and a layer is taken only if no data can make its sums need them.
+#include <quantiler/backends/cpu/steps/bands.h>
 #include <quantiler/backends/cpu/steps/input_lines.h>
 
 #include <algorithm>
@@ -148,9 +149,11 @@ class WinogradConvolution {
         lines_(by_tiles(conv, algorithm), kernels_.pairs),
         weights_(pack_planes(algorithm, conv, kernels_)),
         bias_(conv.output_channels + spare_words),
-        down_(ceil_div(conv.y.output, algorithm.size)),
         across_(ceil_div(conv.x.output, algorithm.size)),
-        threads_(site.machine.threads_for(conv.images * down_ * across_ * std::ssize(weights_) / 8)) {
+        bands_{.images = conv.images,
+               .height = ceil_div(conv.y.output, algorithm.size),
+               .panels = ceil_div(conv.output_channels, kernels_.panel_columns)} {
+    bands_.threads = site.machine.threads_for(conv.images * bands_.height * across_ * std::ssize(weights_) / 8);
     std::ranges::copy(conv.bias.data<int32_t>(), bias_.begin());
     choose_tasks(site.machine);
     for (int64_t c = 0; c < conv.input_channels; c += 2) taps_.push_back(static_cast<int32_t>(2 * c));
@@ -161,22 +164,21 @@ class WinogradConvolution {
 
   Step step() && {
     return {.kernel = algorithm_.size == 2 ? "winograd_2" : "winograd_4",
-            .tasks = conv_.images * bands_ * panel_runs_,
-            .threads = threads_,
-            .scratch_bytes = algorithm_.planes() * (plane_bytes_ + sum_bytes_) + lines_.bytes_for(band_rows_),
+            .tasks = bands_.tasks(),
+            .threads = bands_.threads,
+            .scratch_bytes = algorithm_.planes() * (plane_bytes_ + sum_bytes_) + lines_.bytes_for(bands_.rows),
             .run = std::move(*this)};
   }
 
   void operator()(int64_t task, std::byte* scratch) const {
-    const int64_t first_row = task % bands_ * band_rows_;
-    const int64_t image = task / bands_ % conv_.images;
-    const int64_t panel_run = task / bands_ / conv_.images;  // Last, so that a thread keeps its weights.
-    const int64_t rows = std::min(band_rows_, down_ - first_row);
+    // The run of panels changes last, so that a thread keeps its weights.
+    const int64_t all_bands = bands_.images * bands_.count;
+    const Band band = bands_.at(task % all_bands, task / all_bands);
     std::byte* sums = scratch + algorithm_.planes() * plane_bytes_;
     std::byte* staged = sums + algorithm_.planes() * sum_bytes_;
-    lines_.stage(input_.get(), image, first_row, rows, staged);
+    lines_.stage(input_.get(), band.image, band.first_row, band.rows, staged);
 
-    const int64_t top = first_row * algorithm_.size;
+    const int64_t top = band.first_row * algorithm_.size;
     Tiles tiles{.across = across_,
                 .height = conv_.y.output - top,
                 .width = conv_.x.output,
@@ -186,17 +188,15 @@ class WinogradConvolution {
                 .plane_bytes = plane_bytes_,
                 .sums = reinterpret_cast<int32_t*>(sums),
                 .plane_words = sum_bytes_ / 4};
-    for (; tiles.first < rows * across_; tiles.first += batch_) {
-      tiles.count = std::min(batch_, rows * across_ - tiles.first);
+    for (; tiles.first < band.rows * across_; tiles.first += batch_) {
+      tiles.count = std::min(batch_, band.rows * across_ - tiles.first);
       (kernels_.*algorithm_.kernels).transform(tiles, staged);
-      multiply(tiles, panel_run, (image * conv_.y.output + top) * conv_.x.output);
+      multiply(tiles, band, (band.image * conv_.y.output + top) * conv_.x.output);
     }
   }
 
  private:
-  int64_t panels() const { return ceil_div(conv_.output_channels, kernels_.panel_columns); }
-
-  void multiply(const Tiles& tiles, int64_t panel_run, int64_t first_pixel) const {
+  void multiply(const Tiles& tiles, const Band& band, int64_t first_pixel) const {
     const int64_t result_size = conv_.result_size();
     Product product{.input = tiles.spectra,
                     .rows = rows_.data(),
@@ -206,7 +206,7 @@ class WinogradConvolution {
                     .prefetch_step = prefetch_step(kernels_, kernels_.pairs, tiles.count),
                     .scaling = conv_.scaling.get(),
                     .result_stride = conv_.output_channels * result_size};
-    for (int64_t i = panels() * panel_run / panel_runs_; i < panels() * (panel_run + 1) / panel_runs_; ++i) {
+    for (int64_t i = band.first_panel; i < band.end_panel; ++i) {
       product.channel = i * kernels_.panel_columns;
       product.columns = std::min(kernels_.panel_columns, conv_.output_channels - product.channel);
       product.weights = weights_.data() + product.channel * algorithm_.planes() * product.tap_count;
@@ -222,15 +222,9 @@ class WinogradConvolution {
     const int64_t tile_bytes = algorithm_.planes() * (lines_.pixel_bytes() + 4 * kernels_.panel_columns);
     // Each batch fetches all weights, so it must not be too small for that to pay.
     const int64_t most_tiles = std::max(machine.far_cache_bytes / tile_bytes, (has_large_weights ? 5 : 1) * block);
-    bands_ = ceil_div(down_, std::max<int64_t>(1, most_tiles / across_));
-    if (has_large_weights && conv_.images * bands_ < 4 * int64_t{threads_} && panels() >= threads_) {
-      panel_runs_ = threads_;
-    } else if (conv_.images < 2 * int64_t{threads_}) {
-      bands_ = round_up(bands_, threads_);
-    }
-    band_rows_ = ceil_div(down_, bands_);
-    bands_ = ceil_div(down_, band_rows_);
-    const int64_t tiles = band_rows_ * across_;
+    const int64_t wanted = ceil_div(bands_.height, std::max<int64_t>(1, most_tiles / across_));
+    bands_.share(wanted, has_large_weights && conv_.images * wanted < 4 * int64_t{bands_.threads});
+    const int64_t tiles = bands_.rows * across_;
     batch_ = std::min(tiles, round_up(ceil_div(tiles, ceil_div(tiles, most_tiles)), block));
   }
 
@@ -242,14 +236,10 @@ class WinogradConvolution {
   InputLines lines_;
   AlignedVector<int32_t> weights_;
   AlignedVector<int32_t> bias_;
-  int64_t down_;  // In tiles, as are the width, the bands and the batches.
-  int64_t across_;
-  int threads_;
+  int64_t across_;  // In tiles, as are the bands and the batches.
+  Bands bands_;
   std::vector<int32_t> taps_;
   std::vector<int32_t> rows_;
-  int64_t band_rows_ = 1;
-  int64_t bands_ = 1;
-  int64_t panel_runs_ = 1;
   int64_t batch_ = 1;
   int64_t plane_bytes_ = 0;
   int64_t sum_bytes_ = 0;

@@ -28,12 +28,10 @@ void check_like_reference(const Graph& graph) {
 TEST_CASE("an instruction set is either tested or refused") {
   const Graph graph = parse("graph(%x: i8[2]) { return %x }");
   for (const Isa isa : all_isas()) {
-    CHECK((parse_isa(to_string(isa)) == isa));
     if (std::ranges::count(supported_isas(), isa) != 0) continue;
     WARN("skipped, since this CPU lacks it: " << to_string(isa));
     CHECK_THROWS_WITH(make_cpu_engine(graph, {.isa = isa}), Mentions("lacks the instruction set"));
   }
-  CHECK_FALSE(parse_isa("mmx").has_value());
 }
 
 TEST_CASE("a bad thread count or input is refused") {
