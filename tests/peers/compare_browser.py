@@ -132,6 +132,24 @@ def digits(reports: Reports) -> None:
     reports.use(check)
 
 
+def board(reports: Reports) -> None:
+    options = ("--calibrate", DIGITS / "calibration.npz", "--target", "mcu", "--ram", "16KiB", "-o", "board.qtp")
+    for report in ("board.html", "board.json"):
+        reports.run("compile", DIGITS / "digits.onnx", *options, "--report", report)
+    figures = json.loads((reports.folder / "board.json").read_text())["board"]
+    browser = reports.browser
+    browser.open(reports.folder / "board.html")
+    if reports.keep_pictures:
+        browser.screenshot(reports.folder / "board.png")
+    rows = "[...document.querySelectorAll('#board tbody tr')].map(row => [0, 3].map(at => row.cells[at].textContent))"
+    items = figures["ram"]["items"] | figures["flash"]["items"]
+    wanted = [[name, f"{item['bytes']:,}"] for name, item in items.items() if item["bytes"]]
+    expect("the items", browser.value(rows), wanted)
+    total = browser.value("document.querySelector('#board h3').textContent")
+    expect("the total", total, f"RAM: {figures['ram']['bytes']:,} bytes")
+    expect_clean(browser)
+
+
 def hostile_names(reports: Reports) -> None:
     names = ["<b>input", *HOSTILE_NAMES]
     nodes = [helper.make_node("MatMul", [a, "w"], [b], name=b) for a, b in zip(names, names[1:], strict=False)]
@@ -183,7 +201,7 @@ def main() -> int:
     arguments, _ = parser.parse_known_args()
     failures = 0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, closing(Browser(Path(scratch))) as browser:
-        for case in (digits, hostile_names, thousand_nodes):
+        for case in (digits, board, hostile_names, thousand_nodes):
             if not re.search(arguments.only, case.__name__):
                 continue
             folder = (arguments.keep or Path(scratch)) / case.__name__

@@ -90,6 +90,17 @@ Json list(const Items& items, const Convert& convert) {
   return json;
 }
 
+Json board_json(const BoardUse& board) {
+  const auto item_json = [](const MemoryItem& item) {
+    return Json{{"name", item.name}, {"bytes", item.bytes}, {"is_bound", item.is_bound}};
+  };
+  return {{"ram", list(board.ram.items, item_json)},
+          {"flash", list(board.flash.items, item_json)},
+          {"input_bytes", board.input_bytes},
+          {"output_bytes", board.output_bytes},
+          {"compiler", board.compiler}};
+}
+
 /// Ties names to nodes here, as two names that are not UTF-8 may look the same on the page.
 class PageData {
  public:
@@ -223,6 +234,7 @@ std::string to_html(const Program& program, const CompileReport& report) {
   data.add_reasons("rescales", report.rescales);
   data.add_proofs(report.proofs);
   data.add_histograms(report.histograms);
+  if (report.board) data["board"] = board_json(*report.board);
   if (const auto& precision = report.precision) {
     data["precision"] = {{"sqnr_db", figure(precision->sqnr_db)}, {"widened", precision->widened.size()}};
     if (precision->target_sqnr_db) data["precision"]["target_sqnr_db"] = *precision->target_sqnr_db;

@@ -32,6 +32,7 @@ function summary() {
            `${count(proofsWith("exact"))} exact${tables > 0 ? `, ${count(tables)} not checked` : ""}`),
       card("Scratchpad peak", bytes(data.peak_bytes),
            `of ${bytes(data.scratchpad_bytes)}, ${bytes(data.arena_bytes)} outside`),
+      data.board && card("RAM at most", bytes(totalOf(data.board.ram)), `and ${bytes(totalOf(data.board.flash))} of flash`),
       card("Traffic a run", bytes(data.traffic_bytes), `least possible ${bytes(data.least_traffic_bytes)}`)));
 }
 

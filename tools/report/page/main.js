@@ -3,6 +3,7 @@ const sections = [
   data.layers && ["errors", "Error per layer", errorSection],
   ["values", "Values", histogramSection],
   ["scratchpad", "Scratchpad", scratchpadSection],
+  data.board && ["board", "RAM and flash", boardSection],
   ["proofs", "Proofs", proofSection],
   ["floats", "Float ops", floatSection],
 ].filter(Boolean);
