@@ -22,6 +22,7 @@ struct SelfTestReport {
   int64_t layers = 0;
   std::vector<int64_t> ticks;  ///< Of each run whose line was read, by the board's timer.
   std::optional<SelfTestDifference> first_difference;
+  bool has_unfinished_repeat = false;  ///< The log ends inside a later test, which agrees as far as it goes.
 };
 
 }  // namespace quantiler

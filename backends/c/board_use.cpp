@@ -1,8 +1,8 @@
 #include <quantiler/backends/c/board_use.h>
 #include <quantiler/backends/c/stages.h>
+#include <quantiler/backends/c/state_text.h>
 #include <quantiler/backends/c/whole_arena.h>
 #include <quantiler/ir/ops/random/sampling.h>
-#include <quantiler/ir/state.h>
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ namespace c {
 namespace {
 
 // The figures below are measured with this compiler, and have a margin. tests/peers/compare_board.py checks them.
-constexpr std::string_view compiler = "arm-none-eabi-gcc 12 at -O2, for Cortex-M3, M4, M7 or M55";
+constexpr std::string_view compiler = "arm-none-eabi-gcc 12 at -O2 or -Os, for Cortex-M3, M4, M7 or M55";
 
 struct KernelSize {
   std::string_view function;
@@ -26,7 +26,7 @@ struct KernelSize {
 constexpr KernelSize kernel_sizes[] = {
     {"qt_arg_max", 1216, 3904}, {"qt_binary", 3840, 3072}, {"qt_clip", 896, 1920},      {"qt_conv", 12096, 7872},
     {"qt_copy", 512, 960},      {"qt_draw", 10432, 8704},  {"qt_fold_in", 704, 256},    {"qt_gather", 1088, 2112},
-    {"qt_insert", 704, 1216},   {"qt_matmul", 3520, 2880}, {"qt_mul_shift", 768, 2624}, {"qt_pad", 1152, 1664},
+    {"qt_insert", 704, 1216},   {"qt_matmul", 3520, 3200}, {"qt_mul_shift", 768, 2624}, {"qt_pad", 1152, 1664},
     {"qt_pool", 4544, 4224},    {"qt_qadd", 2816, 3584},   {"qt_qmul", 1152, 3136},     {"qt_reduce", 3456, 5824},
     {"qt_rescale", 1792, 2112}, {"qt_select", 1216, 3648}, {"qt_table", 768, 896},      {"qt_threefry_next", 3072, 576},
     {"qt_unary", 2368, 1984},
@@ -45,8 +45,8 @@ const KernelSize& size_of(std::string_view function) {
 }
 
 int64_t code_bound(const StagesCode& stages, const Interface& interface) {
-  const int64_t statements =
-      stages.statements + std::ssize(stages.calls) + std::ssize(interface.inputs) + 2 * std::ssize(interface.outputs);
+  const int64_t statements = stages.statements + std::ssize(stages.calls) + std::ssize(interface.inputs) +
+                             2 * std::ssize(interface.outputs) + 3 * std::ssize(interface.states());
   int64_t bytes = shared_code + statements * code_per_statement;
   for (const std::string_view kernel : stages.kernels) bytes += size_of(kernel).code;
   return bytes;
@@ -70,22 +70,13 @@ int64_t constant_bytes(const Graph& graph, const StagesCode& stages, const Inter
     const std::optional<Home> home = memory.home(output.value);
     if (home && home->constant) constants.insert(home->constant->index);
   }
-  int64_t bytes = stages.needs_polynomials ? std::ssize(quantile_polynomials()) * byte_size(DType::i32) : 0;
+  int64_t bytes = write_reset(graph, interface).constant_bytes;
+  if (stages.needs_polynomials) bytes += std::ssize(quantile_polynomials()) * byte_size(DType::i32);
   for (const uint32_t index : constants) bytes += round_up(graph.type(Value{index}).bytes(), MemoryMap::alignment);
   return bytes;
 }
 
-/// The state struct has two banks of each tensor, and a byte that chooses between them.
-int64_t state_bound(const Graph& graph) {
-  constexpr int64_t widest = sizeof(int64_t);
-  int64_t bytes = 0;
-  for (const StatePorts& state : state_ports(graph)) {
-    bytes += round_up(2 * graph.type(graph.inputs()[state.input].value).bytes() + 1, widest);
-  }
-  return bytes > 0 ? bytes + widest : 0;
-}
-
-int64_t port_bytes(const Graph& graph, const std::vector<CPort>& ports) {
+int64_t port_bytes(const Graph& graph, std::span<const CPort> ports) {
   int64_t bytes = 0;
   for (const CPort& port : ports) bytes += graph.type(port.value).bytes();
   return bytes;
@@ -115,14 +106,14 @@ BoardUse board_use(const Program& program) {
   const c::Interface interface = c::interface_of(program, "net", {});
   const c::MemoryMap memory(program, interface);
   const c::StagesCode stages = c::write_stages(program, memory, {});
-  BoardUse use{.input_bytes = c::port_bytes(graph, interface.inputs),
-               .output_bytes = c::port_bytes(graph, interface.outputs),
+  BoardUse use{.input_bytes = c::port_bytes(graph, interface.passed_inputs()),
+               .output_bytes = c::port_bytes(graph, interface.passed_outputs()),
                .compiler = std::string(c::compiler)};
   use.ram.items = {{"scratchpad", memory.scratchpad_bytes()},
                    {"spills", memory.arena_bytes() - memory.scratchpad_bytes()},
                    {"ports", c::whole_arena(program, interface, memory).bytes - memory.arena_bytes()},
+                   {"state", c::state_bytes(graph, interface)},
                    {"stack", c::stack_bound(stages, interface), true}};
-  if (const int64_t bytes = c::state_bound(graph); bytes > 0) use.ram.items.push_back({"state", bytes, true});
   use.flash.items = {{"constants", c::constant_bytes(graph, stages, interface, memory)},
                      {"tables", stages.table_bytes, true},
                      {"code", c::code_bound(stages, interface), true}};

@@ -3,6 +3,7 @@
 #include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/program/boxes.h>
 #include <quantiler/ir/program/storage.h>
+#include <quantiler/ir/state.h>
 #include <quantiler/ir/structural/hash.h>
 
 extern "C" {
@@ -11,19 +12,6 @@ extern "C" {
 
 namespace quantiler::c {
 namespace {
-
-bool calls_kernel(const Step& step) {
-  return step.kind == StepKind::compute || step.kind == StepKind::gather || step.kind == StepKind::draw;
-}
-
-/// Counts on like an odometer, and says whether there was a next position.
-bool advance(Ints& index, const Ints& extents) {
-  for (size_t axis = index.size(); axis-- > 0;) {
-    if (++index[axis] < extents[axis]) return true;
-    index[axis] = 0;
-  }
-  return false;
-}
 
 uint32_t box_checksum(const Tensor& tensor, const Shape& shape, const Box& box) {
   if (box.volume() == 0) return 0;
@@ -38,7 +26,7 @@ uint32_t box_checksum(const Tensor& tensor, const Shape& shape, const Box& box) 
     for (int axis = 0; axis < box.rank; ++axis) position = position * shape[axis] + box.axes[axis].begin + index[axis];
     sum += qt_checksum(&tensor.bytes()[position * size], static_cast<uint32_t>(position * size),
                        static_cast<uint32_t>(row_bytes));
-  } while (advance(index, rows));
+  } while (advance_index(index, rows));
   return sum;
 }
 
@@ -72,8 +60,35 @@ uint32_t step_checksum(const Graph& graph, const Stage& stage, const Step& step,
   do {
     for (size_t loop = 0; loop < trip.size(); ++loop) loops[loop] = span_of(stage.loops[loop], trip[loop]);
     if (is_last_part()) sum += box_checksum(tensor, shape, box_at(rules, loops));
-  } while (advance(trip, trips));
+  } while (advance_index(trip, trips));
   return sum;
+}
+
+/// By value.
+Tensors all_tensors(const Graph& graph, const Tensors& inputs, uint64_t run) {
+  Tensors tensors(graph.size());
+  for (const Value value : graph.values()) {
+    if (const Tensor* constant = graph.constant(value)) tensors[value.index] = *constant;
+  }
+  evaluate(graph, inputs, {.run = run}, [&](Value value, const Tensor& tensor) { tensors[value.index] = tensor; });
+  return tensors;
+}
+
+TestVector test_vector(const Program& program, const Interface& interface, const Tensors& tensors) {
+  const CheckedLayers layers(program);
+  TestVector vector{.checksums = std::vector<uint32_t>(layers.values.size() + interface.outputs.size())};
+  for (const Stage& stage : program.schedule.stages) {
+    for (const Step& step : stage.steps) {
+      if (!computes(step)) continue;
+      const uint32_t made = stage.buffers[step.buffer].value.index;
+      vector.checksums[layers.numbers.at(made)] += step_checksum(program.graph, stage, step, tensors[made]);
+    }
+  }
+  for (const CPort& input : interface.passed_inputs()) vector.inputs.push_back(tensors[input.value.index]);
+  for (const CPort& output : interface.outputs) {
+    vector.checksums[layers.values.size() + output.port] = checksum_of(tensors[output.value.index].bytes());
+  }
+  return vector;
 }
 
 }  // namespace
@@ -81,35 +96,28 @@ uint32_t step_checksum(const Graph& graph, const Stage& stage, const Step& step,
 CheckedLayers::CheckedLayers(const Program& program) {
   for (const Stage& stage : program.schedule.stages) {
     for (const Step& step : stage.steps) {
-      if (!calls_kernel(step)) continue;
+      if (!computes(step)) continue;
       const Value value = stage.buffers[step.buffer].value;
       if (numbers.try_emplace(value.index, values.size()).second) values.push_back(value);
+      ++steps;
     }
   }
 }
 
-TestVector test_vector(const Program& program, const Interface& interface, const Tensors& sample, uint64_t run) {
+std::vector<TestVector> test_vectors(const Program& program, const Interface& interface, std::vector<Tensors> samples) {
   const Graph& graph = program.graph;
-  Tensors tensors(graph.size());
-  for (const Value value : graph.values()) {
-    if (const Tensor* constant = graph.constant(value)) tensors[value.index] = *constant;
-  }
-  evaluate(graph, sample, {.run = run}, [&](Value value, const Tensor& tensor) { tensors[value.index] = tensor; });
-
-  const CheckedLayers layers(program);
-  TestVector vector{.checksums = std::vector<uint32_t>(layers.values.size())};
-  for (const Stage& stage : program.schedule.stages) {
-    for (const Step& step : stage.steps) {
-      if (!calls_kernel(step)) continue;
-      const uint32_t made = stage.buffers[step.buffer].value.index;
-      vector.checksums[layers.numbers.at(made)] += step_checksum(graph, stage, step, tensors[made]);
+  std::vector<TestVector> vectors;
+  Tensors tensors;
+  for (size_t run = 0; run < samples.size(); ++run) {
+    for (const StatePorts& state : state_ports(graph)) {
+      const Value next = graph.outputs()[state.output].value;
+      samples[run].at(state.input) = run == 0 ? initial_state(graph, graph.inputs()[state.input]) : tensors[next.index];
     }
+    tensors = in_context([&] { return fmt::format("sample {}", run); },
+                         [&] { return all_tensors(graph, samples[run], run); });
+    vectors.push_back(test_vector(program, interface, tensors));
   }
-  for (const CPort& input : interface.inputs) vector.inputs.push_back(tensors[input.value.index]);
-  for (const CPort& output : interface.outputs) {
-    vector.checksums.push_back(checksum_of(tensors[output.value.index].bytes()));
-  }
-  return vector;
+  return vectors;
 }
 
 uint32_t checksum_of(std::span<const std::byte> bytes) {

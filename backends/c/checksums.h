@@ -13,15 +13,17 @@ struct CheckedLayers {
 
   Values values;
   std::map<uint32_t, size_t> numbers;  ///< By value.
+  int64_t steps = 0;                   ///< That make them.
 };
 
 struct TestVector {
-  Tensors inputs;                   ///< One for each input of the interface.
-  std::vector<uint32_t> checksums;  ///< Of the layers, and then of the outputs.
+  Tensors inputs;                   ///< One for each passed input of the interface.
+  std::vector<uint32_t> checksums;  ///< Of the layers, and then of the graph's outputs.
 };
 
-/// A layer's checksum counts each element as often as the schedule makes it, in any order.
-TestVector test_vector(const Program& program, const Interface& interface, const Tensors& sample, uint64_t run);
+/// Sample k is run k, and takes its state from the run before. A layer's checksum counts each element as often as the
+/// schedule makes it, in any order.
+std::vector<TestVector> test_vectors(const Program& program, const Interface& interface, std::vector<Tensors> samples);
 
 uint32_t checksum_of(std::span<const std::byte> bytes);
 /// Of the graph and its checked layers, so that a log is never read against another program.

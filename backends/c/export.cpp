@@ -8,8 +8,9 @@ namespace quantiler {
 namespace {
 
 void check_names(const c::Interface& interface) {
-  for (const std::string& name : {interface.symbol("run"), interface.symbol("arena"), interface.symbol("state"),
-                                  interface.symbol("reset"), interface.symbol("step")}) {
+  for (const std::string& name :
+       {interface.symbol("run"), interface.symbol("arena"), interface.symbol("whole_arena"), interface.symbol("state"),
+        interface.symbol("reset"), interface.symbol("self_test")}) {
     if (!c::is_used_in_sources(name)) continue;
     fail("the kernels already use the name {}; --prefix {}_model would work", name, interface.prefix);
   }
@@ -35,6 +36,9 @@ Exported export_c(const Program& program, const std::string& stem, const COption
   const c::MemoryMap memory(program, interface);
 
   Exported exported{.notes = notes_for(interface, memory)};
+  if (!options.self_test.empty()) {
+    exported.notes.push_back(c::self_test_note(program, interface, std::ssize(options.self_test)));
+  }
   exported.files.push_back({stem + ".c", c::model_text(program, interface, memory, options.self_test)});
   exported.files.push_back({stem + ".h", c::header_text(program, interface, memory, !options.self_test.empty())});
   if (options.main) exported.files.push_back({stem + "_main.c", c::main_text(program.graph, interface)});

@@ -7,9 +7,10 @@
 namespace quantiler {
 
 struct COptions {
-  std::string prefix;              ///< What every symbol starts with. Empty to make one from the file's name.
-  bool main = false;               ///< Whether to add a host program.
-  std::vector<Tensors> self_test;  ///< Samples to embed, in the types of the graph's inputs.
+  std::string prefix;  ///< What every symbol starts with. Empty to make one from the file's name.
+  bool main = false;   ///< Whether to add a host program.
+  /// Samples to embed, with a tensor for each of the graph's inputs. They are one stream: that of a state is ignored.
+  std::vector<Tensors> self_test;
 };
 
 /// STEM.c, STEM.h and maybe STEM_main.c. Fails, naming the node, if the program needs the host for more than its edges.

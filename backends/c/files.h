@@ -20,6 +20,8 @@ struct SelfTestText {
 
 SelfTestText self_test_text(const Program& program, const Interface& interface, const std::vector<Tensors>& samples);
 std::string self_test_declaration(const Interface& interface);
+/// Says what the self-test adds to the program's `board_use`.
+std::string self_test_note(const Program& program, const Interface& interface, int64_t samples);
 
 /// "int net_run(void* arena, ...)"
 std::string run_signature(const Graph& graph, const Interface& interface);

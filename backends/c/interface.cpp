@@ -3,6 +3,7 @@
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/structure.h>
 #include <quantiler/ir/program/storage.h>
+#include <quantiler/ir/state.h>
 
 #include <algorithm>
 #include <map>
@@ -73,6 +74,22 @@ std::vector<bool> read_by_nodes(const Graph& graph, const Values& owners) {
   return is_read;
 }
 
+void move_to_end(std::vector<CPort>& ports, size_t port) {
+  const auto found = std::ranges::find(ports, port, &CPort::port);
+  std::rotate(found, found + 1, ports.end());
+}
+
+void set_state_apart(const Graph& graph, Interface& interface) {
+  for (const StatePorts& state : checked_state_ports(graph)) {
+    const Port& input = graph.inputs()[state.input];
+    if (is_float(graph.type(input.value).dtype()))
+      fail("the state '{}' is float, and C keeps only integers", input.name);
+    move_to_end(interface.inputs, state.input);
+    move_to_end(interface.outputs, state.output);
+    ++interface.state_count;
+  }
+}
+
 }  // namespace
 
 std::string Interface::macro(std::string_view name) const { return upper_case(symbol(name)); }
@@ -122,6 +139,7 @@ Interface interface_of(const Program& program, const std::string& stem, const st
       interface.inputs.push_back({edge, port, edge});
     }
   }
+  set_state_apart(graph, interface);
   const auto is_run_index = [&](Value value) { return graph.op_as<RunIndex>(value) != nullptr; };
   interface.takes_run_index = std::ranges::any_of(graph.values(), is_run_index);
   return interface;

@@ -4,10 +4,11 @@
 #include <quantiler/ir/program/program.h>
 
 #include <optional>
+#include <span>
 
 namespace quantiler::c {
 
-/// An integer tensor that the caller passes.
+/// An integer tensor that a run takes or gives.
 struct CPort {
   Value value;
   size_t port = 0;            ///< The graph's input or output that it stands for.
@@ -20,7 +21,12 @@ struct Interface {
   /// A float input has one of these for each way in which the graph quantizes it.
   std::vector<CPort> inputs;
   std::vector<CPort> outputs;
+  size_t state_count = 0;  ///< Both lists end in this many ports, which lie in the state struct.
   bool takes_run_index = false;
+
+  std::span<const CPort> passed_inputs() const { return std::span(inputs).first(inputs.size() - state_count); }
+  std::span<const CPort> passed_outputs() const { return std::span(outputs).first(outputs.size() - state_count); }
+  std::span<const CPort> states() const { return std::span(inputs).last(state_count); }
 
   std::string symbol(std::string_view name) const { return prefix + "_" + std::string(name); }
   std::string macro(std::string_view name) const;

@@ -1,11 +1,9 @@
 #include <quantiler/backends/c/files.h>
 #include <quantiler/backends/c/initializers.h>
 #include <quantiler/backends/c/sources.h>
-#include <quantiler/backends/c/state_text.h>
 #include <quantiler/backends/c/text.h>
 #include <quantiler/backends/kernels/bind.h>
 #include <quantiler/ir/ops/quantization.h>
-#include <quantiler/ir/state.h>
 
 #include <algorithm>
 
@@ -117,36 +115,34 @@ class SampleWriter {
   SampleWriter(const Graph& graph, const Interface& interface) : graph_(graph), interface_(interface) {}
 
   std::string text() {
-    add_files(graph_.inputs(), "input");
-    add_files(graph_.outputs(), "output");
-    const bool has_state = !state_ports(graph_).empty();
+    const size_t inputs =
+        add_files(graph_.inputs(), std::span(interface_.inputs).last(interface_.state_count), "input");
+    const size_t outputs =
+        add_files(graph_.outputs(), std::span(interface_.outputs).last(interface_.state_count), "output");
+    const bool has_state = interface_.state_count > 0;
     if (has_state) {
       arrays_ += fmt::format("static {} state;\n", interface_.symbol("state"));
       arguments_.emplace_back("&state");
     }
     const std::string reset = has_state ? fmt::format("  if (run == 0) {}(&state);\n", interface_.symbol("reset")) : "";
-    const std::string before = reset + add_ports(interface_.inputs, "input");
-    const std::string after = add_ports(interface_.outputs, "output");
+    const std::string before = reset + add_ports(interface_.passed_inputs(), "input");
+    const std::string after = add_ports(interface_.passed_outputs(), "output");
     if (interface_.takes_run_index) arguments_.emplace_back("run");
-    const size_t inputs = given_inputs(graph_).size();
     return fmt::format(
         "\nstatic {} arena;\n{}\nenum {{ INPUTS = {}, TENSORS = {} }};\n"
         "static struct {{\n  void* data;\n  size_t bytes;\n  const char* path;\n  FILE* file;\n"
         "}} tensors[TENSORS + 1] = {{\n{}  {{.data = NULL}},\n}};\n\n"
         "static int compute(unsigned long run) {{\n{}{}  const int status = {}({});\n{}  return status;\n}}\n",
-        interface_.symbol("arena"), arrays_, inputs, inputs + shown_outputs(graph_).size(), rows_,
-        interface_.takes_run_index ? "" : "  (void)run;\n", before, interface_.symbol(has_state ? "step" : "run"),
-        joined(arguments_), after);
+        interface_.symbol("arena"), arrays_, inputs, inputs + outputs, rows_,
+        interface_.takes_run_index ? "" : "  (void)run;\n", before, interface_.symbol("run"), joined(arguments_),
+        after);
   }
 
  private:
-  bool is_state_port(std::string_view side, size_t port) const {
-    return side == "input" ? is_state_input(graph_, port) : is_state_output(graph_, port);
-  }
-
-  void add_files(const std::vector<Port>& ports, std::string_view side) {
+  /// Gives their number. A state has no file.
+  size_t add_files(const std::vector<Port>& ports, std::span<const CPort> states, std::string_view side) {
     for (size_t i = 0; i < ports.size(); ++i) {
-      if (is_state_port(side, i)) continue;
+      if (std::ranges::count(states, i, &CPort::port) > 0) continue;
       const TensorType& type = graph_.type(ports[i].value);
       const std::string name = fmt::format("{}{}", side, i);
       const char* const real = type.dtype() == DType::f32 ? "float" : "double";
@@ -155,14 +151,14 @@ class SampleWriter {
       rows_ += fmt::format("  {{.data = {}, .bytes = {}}}, /* {} */\n", name, type.bytes(),
                            quoted_for_comment(ports[i].name));
     }
+    return ports.size() - states.size();
   }
 
   /// Gives the conversions.
-  std::string add_ports(const std::vector<CPort>& ports, std::string_view side) {
+  std::string add_ports(std::span<const CPort> ports, std::string_view side) {
     std::string conversions;
     for (size_t i = 0; i < ports.size(); ++i) {
       const CPort& port = ports[i];
-      if (is_state_port(side, port.port)) continue;
       const TensorType& type = graph_.type(port.value);
       const std::string file = fmt::format("{}{}", side, port.port);
       if (!port.edge) {

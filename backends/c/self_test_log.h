@@ -7,8 +7,8 @@
 
 namespace quantiler {
 
-/// Judges the last self-test in a log, among any other text. Fails if that is of another program, or if it shows no
-/// difference but is incomplete.
+/// Judges the last self-test in a log, among any other text, or the one before if the log ends inside a repeat. Fails
+/// if that is of another program, or if it shows no difference but is incomplete.
 SelfTestReport read_self_test_log(const Program& program, std::string_view log);
 
 }  // namespace quantiler

@@ -8,72 +8,69 @@
 namespace quantiler::c {
 namespace {
 
-constexpr std::string_view state_layout = R"(
-/* What the model carries from one step to the next. A step reads one bank and writes the other. */
+constexpr std::string_view state_template = R"(
+/* What the model carries from each run to the next. A run reads one bank and writes the other. The members may change
+ * with any export. */
+#define {NAME}_STATE_BYTES {bytes}
 typedef struct {{
-{members}  uint8_t bank;
+{members}  uint64_t bank;
 }} {name}_state;
 
-/* Starts a stream. Call it before the first step. */
-static inline void {name}_reset({name}_state* state) {{
-{resets}  state->bank = 0;
-}}
-
-/* {name}_run, with the state passed for you. A step that fails leaves the state as it was. */
-static inline int {name}_step({parameters}) {{
-  const int bank = state->bank & 1;
-  const int status = {name}_run({arguments});
-  if (status == {ok}) state->bank = (uint8_t)(1 - bank);
-  return status;
-}}
+/* Starts a stream. Call it before the first run. */
+void {name}_reset({name}_state* state);
 )";
+
+constexpr int64_t word_bytes = sizeof(uint64_t);
+
+/// In whole words, so that no compiler pads the struct.
+int64_t bank_bytes(const TensorType& type) { return round_up(std::max<int64_t>(type.bytes(), 1), word_bytes); }
 
 }  // namespace
 
-bool is_state_input(const Graph& graph, size_t port) { return is_state(graph, graph.inputs()[port].name); }
-
-bool is_state_output(const Graph& graph, size_t port) {
-  return std::ranges::count(state_ports(graph), port, &StatePorts::output) > 0;
+std::string state_text(const Graph& graph, const Interface& interface) {
+  if (interface.state_count == 0) return {};
+  std::string members;
+  for (size_t i = 0; i < interface.state_count; ++i) {
+    const Port& input = graph.inputs()[interface.states()[i].port];
+    const TensorType& type = graph.type(input.value);
+    members += fmt::format("  {} tensor{}[2][{}]; /* {} */\n", element_type(type.dtype()), i,
+                           bank_bytes(type) / byte_size(type.dtype()), quoted_for_comment(input.name));
+  }
+  return fmt::format(fmt::runtime(state_template), fmt::arg("name", interface.prefix),
+                     fmt::arg("NAME", upper_case(interface.prefix)), fmt::arg("bytes", state_bytes(graph, interface)),
+                     fmt::arg("members", members));
 }
 
-std::string state_text(const Graph& graph, const Interface& interface) {
-  const std::vector<StatePorts> states = checked_state_ports(graph);
-  if (states.empty()) return {};
-  std::string members;
-  std::string resets;
-  for (size_t i = 0; i < states.size(); ++i) {
-    const Port& input = graph.inputs()[states[i].input];
-    const TensorType& type = graph.type(input.value);
-    if (is_float(type.dtype())) fail("the state '{}' is float, and C keeps only integers", input.name);
-    members += fmt::format("  {} tensor{}[2][{}]; /* {} */\n", element_type(type.dtype()), i,
-                           std::max<int64_t>(type.size(), 1), quoted_for_comment(input.name));
-    resets += fmt::format("  for (int32_t i = 0; i < {}; ++i) state->tensor{}[0][i] = {};\n", type.size(), i,
-                          signed_literal(type.zero_point()));
-  }
-
-  Words parameters{"void* arena", interface.symbol("state") + "* state"};
-  Words arguments{"arena"};
-  const auto pass = [&](const std::vector<CPort>& ports, size_t StatePorts::* side) {
-    const bool is_input = side == &StatePorts::input;
-    for (size_t i = 0; i < ports.size(); ++i) {
-      if (const auto state = std::ranges::find(states, ports[i].port, side); state != states.end()) {
-        arguments.push_back(fmt::format("state->tensor{}[{}]", state - states.begin(), is_input ? "bank" : "1 - bank"));
-        continue;
-      }
-      arguments.push_back(fmt::format("{}{}", is_input ? "input" : "output", i));
-      parameters.push_back(fmt::format("{}{}* {}", is_input ? "const " : "",
-                                       element_type(graph.type(ports[i].value).dtype()), arguments.back()));
+ResetCode write_reset(const Graph& graph, const Interface& interface) {
+  ResetCode code;
+  if (interface.state_count == 0) return code;
+  std::string body;
+  for (size_t i = 0; i < interface.state_count; ++i) {
+    const Tensor first = initial_state(graph, graph.inputs()[interface.states()[i].port]);
+    const Ints elements = first.integers();
+    if (elements.empty()) continue;
+    if (std::ranges::count(elements, elements[0]) == first.size()) {
+      body += fmt::format("  for (int32_t i = 0; i < {}; ++i) {}[i] = {};\n", first.size(), state_tensor(i, "0"),
+                          signed_literal(elements[0]));
+      continue;
     }
-  };
-  pass(interface.inputs, &StatePorts::input);
-  pass(interface.outputs, &StatePorts::output);
-  if (interface.takes_run_index) {
-    parameters.emplace_back("uint64_t run_index");
-    arguments.emplace_back("run_index");
+    code.text += array_text(interface.macro("weights_section"), fmt::format("initial_state_{}", i), first);
+    code.constant_bytes += round_up(std::ssize(first.bytes()), word_bytes);
+    body += fmt::format("  memcpy({0}, initial_state_{1}, sizeof initial_state_{1});\n", state_tensor(i, "0"), i);
   }
-  return fmt::format(fmt::runtime(state_layout), fmt::arg("name", interface.prefix), fmt::arg("members", members),
-                     fmt::arg("resets", resets), fmt::arg("parameters", joined(parameters)),
-                     fmt::arg("arguments", joined(arguments)), fmt::arg("ok", interface.macro("status_ok")));
+  code.text += fmt::format("\n{} void {}({}* state) {{\n{}  state->bank = 0;\n}}\n", interface.macro("code_section"),
+                           interface.symbol("reset"), interface.symbol("state"), body);
+  return code;
+}
+
+int64_t state_bytes(const Graph& graph, const Interface& interface) {
+  int64_t bytes = 0;
+  for (const CPort& state : interface.states()) bytes += 2 * bank_bytes(graph.type(state.value));
+  return bytes > 0 ? bytes + word_bytes : 0;
+}
+
+std::string state_tensor(size_t number, std::string_view bank) {
+  return fmt::format("state->tensor{}[{}]", number, bank);
 }
 
 }  // namespace quantiler::c

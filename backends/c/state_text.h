@@ -1,15 +1,24 @@
-// The state of a streaming model: a struct that the caller owns, and functions to reset it and to run one step.
+// The state of a streaming model: a struct that the caller owns, with two banks of each tensor.
 #pragma once
 
 #include <quantiler/backends/c/interface.h>
 
 namespace quantiler::c {
 
-/// For the header, after the declaration of the run function. Empty for a model without state.
+/// The struct and the declaration of the function that resets it. Empty for a model without state.
 std::string state_text(const Graph& graph, const Interface& interface);
 
-/// Whether the graph's input or output of this number is one that the step function passes by itself.
-bool is_state_input(const Graph& graph, size_t port);
-bool is_state_output(const Graph& graph, size_t port);
+struct ResetCode {
+  std::string text;  ///< That function. Empty for a model without state.
+  int64_t constant_bytes = 0;
+};
+
+ResetCode write_reset(const Graph& graph, const Interface& interface);
+
+/// The struct's size with any compiler. Zero for a model without state.
+int64_t state_bytes(const Graph& graph, const Interface& interface);
+
+/// A C expression for one bank of a tensor, where `state` points to the struct.
+std::string state_tensor(size_t number, std::string_view bank);
 
 }  // namespace quantiler::c

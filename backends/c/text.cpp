@@ -104,4 +104,9 @@ std::string elements_of(const Tensor& tensor) {
   return lines.take();
 }
 
+std::string array_text(std::string_view attribute, std::string_view name, const Tensor& tensor) {
+  return fmt::format("{} static const {} {}[] = {{\n{}}};\n", attribute, element_type(tensor.dtype()), name,
+                     elements_of(tensor));
+}
+
 }  // namespace quantiler::c

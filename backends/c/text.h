@@ -32,5 +32,7 @@ std::string float_literal(float value);
 std::string element_type(DType dtype);
 /// The body of an array of `element_type`.
 std::string elements_of(const Tensor& tensor);
+/// The definition of a constant array, with `attribute` before it.
+std::string array_text(std::string_view attribute, std::string_view name, const Tensor& tensor);
 
 }  // namespace quantiler::c

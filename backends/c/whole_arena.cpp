@@ -42,10 +42,10 @@ class PortPlacer {
       return offset;
     };
     int64_t region = 1;
-    for (const CPort& input : interface_.inputs) {
+    for (const CPort& input : interface_.passed_inputs()) {
       arena.input_offsets.push_back(place_port(input, 0, last_use_[region++]));
     }
-    for (size_t i = 0; i < interface_.outputs.size(); ++i) {
+    for (size_t i = 0; i < interface_.passed_outputs().size(); ++i) {
       arena.output_offsets.push_back(place_port(interface_.outputs[i], first_use_.at(memory_.output_region(i)), now_));
     }
     return arena;

@@ -1,4 +1,4 @@
-// An arena that also holds the inputs and outputs, in bytes that nothing else uses while they live.
+// An arena that also holds the passed inputs and outputs, in bytes that nothing else uses while they live.
 #pragma once
 
 #include <quantiler/backends/c/memory_map.h>

@@ -38,9 +38,10 @@ SECTIONS {
     . += DEFINED(HEAP_BYTES) ? HEAP_BYTES : 32K;
   } > RAM
 
+  /* The stack has all that is left, which must be at least this much. */
   .stack (NOLOAD) : ALIGN(8) {
     stack_bottom = .;
-    . += DEFINED(STACK_BYTES) ? STACK_BYTES : 32K;
-    stack_top = .;
+    . += DEFINED(STACK_BYTES) ? STACK_BYTES : 0;
   } > RAM
+  stack_top = (ORIGIN(RAM) + LENGTH(RAM)) & ~7;
 }

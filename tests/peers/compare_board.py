@@ -1,32 +1,63 @@
 """Holds `compile --ram --flash` against arm-none-eabi-gcc's linker, and runs self-tests on a Cortex-M under QEMU.
 
 Each model is compiled for the least RAM that the compiler names, and linked for a part of exactly the reported size.
+The models take turns with the cores and the levels of optimisation.
 """
 
 import argparse
+import itertools
+import json
 import re
 import sys
 import tempfile
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import onnx
+
+from call_graph import deepest_stack
 from compare_c import BOARD, CORES, gcc, tool
+from export_models import Net
 from export_suite import Compiled, Refused, Source, Wrong, call, compile_source, make_parser, save_samples, sources
 
-BOUNDED_CORES = ("cortex-m3", "cortex-m4", "cortex-m7", "cortex-m55")
-QUICK_MODELS = "^(example|residual-cnn|draws)$"
+BOUNDED_CORES = ("cortex-m4", "cortex-m55", "cortex-m7", "cortex-m3")
+BOUNDED_LEVELS = ("2", "s")
+QUICK_MODELS = "^(example|draws|stream)$"
+# What the bound leaves for the frames of main and the reset handler.
+CALLER_STACK = 128
+# What self_test_main.c and its interrupt add, as in the example's script.
+MAIN_RAM, MAIN_FLASH = 160, 512
 
 
-def run_image(folder: Path, cpu: str, sizes: dict[str, int], *inputs: str | Path) -> str:
-    """Links for a part of these sizes, and gives the log."""
-    memory = dict(setting.split("=") for setting in CORES[cpu].memory)
-    memory |= {f"{name}_BYTES": str(size) for name, size in {**sizes, "HEAP": 0}.items()}
+@dataclass(frozen=True)
+class Part:
+    cpu: str
+    level: str
+    ram: int
+    flash: int
+    stack: int
+
+
+def run_image(folder: Path, part: Part, *main: str | Path) -> str:
+    """Links net.c for the part, and gives the log. The image exits with a fault if it reaches the end of its stack."""
+    gcc(folder, part.cpu, f"-O{part.level}", "-fcallgraph-info=su", "-c", "net.c")
+    memory: dict[str, object] = dict(setting.split("=") for setting in CORES[part.cpu].memory)
+    memory |= {"RAM_BYTES": part.ram, "FLASH_BYTES": part.flash, "STACK_BYTES": part.stack, "HEAP_BYTES": 0}
     symbols = [f"-Wl,--defsym={name}={value}" for name, value in memory.items()]
     linking: tuple[str | Path, ...] = ("-nostartfiles", "--specs=nano.specs", *symbols, "-T", BOARD / "board.ld")
-    gcc(folder, cpu, "-O2", "-I.", "-I", BOARD, *linking, BOARD / "bare_startup.c", *inputs, "-o", "net.elf")
+    gcc(folder, part.cpu, f"-O{part.level}", "-I.", *linking, BOARD / "startup.c", *main, "net.o", "-o", "net.elf")
     console = ("-chardev", "file,id=log,path=board.log", "-semihosting-config", "enable=on,chardev=log")
-    tool(folder, "qemu-system-arm", "-M", CORES[cpu].machine, "-display", "none", *console, "-kernel", "net.elf")
+    tool(folder, "qemu-system-arm", "-M", CORES[part.cpu].machine, "-display", "none", *console, "-kernel", "net.elf")
     return (folder / "board.log").read_text()
+
+
+def expect_stack_within(folder: Path, function: str, bound: int) -> int:
+    """A run takes only some paths, so this goes by the compiler's call graph."""
+    deepest = CALLER_STACK + deepest_stack(folder / "net.ci", function)
+    if deepest > bound:
+        raise Wrong(f"{function} can take {deepest} bytes of stack, past the bound of {bound}")
+    return deepest
 
 
 def compile_for_least(source: Source, arguments: argparse.Namespace, folder: Path) -> Compiled:
@@ -44,48 +75,78 @@ def compile_for_least(source: Source, arguments: argparse.Namespace, folder: Pat
     raise Wrong("it claims to fit in one byte")
 
 
-def check_exact_part(compiled: Compiled, cpu: str) -> str:
-    board = compiled.report["board"]
-    ram, flash, stack = board["ram"]["bytes"], board["flash"]["bytes"], board["ram"]["items"]["stack"]["bytes"]
+def check_exact_part(compiled: Compiled, part: Part) -> str:
+    folder = compiled.folder
     header = compiled.export("net.c").with_suffix(".h").read_text()
     words = [f"AT({port})" for port in re.findall(r"#define NET_(\w+)_OFFSET", header)]
     words += ["0"] if "uint64_t run_index" in header else []
-    main = (f"-DARGUMENTS={','.join(words)}", Path(__file__).resolve().parent / "board/one_run.c")
-    # The image exits with a fault if it reaches the end of its stack.
-    log = run_image(compiled.folder, cpu, {"RAM": ram, "FLASH": flash, "STACK": stack}, *main, "net.c")
-    stack_used = re.findall(r"stack: (\d+)", log)[0]
-    flash_used = tool(compiled.folder, "arm-none-eabi-size", "net.elf").splitlines()[1].split()[0]
-    return f"RAM {ram}, stack {stack_used} of {stack}, flash {flash_used} of {flash} bytes"
+    log = run_image(folder, part, f"-DARGUMENTS={','.join(words)}", Path(__file__).resolve().parent / "board/one_run.c")
+    used, deepest = re.findall(r"stack: (\d+)", log)[0], expect_stack_within(folder, "net_run", part.stack)
+    flash = tool(folder, "arm-none-eabi-size", "net.elf").splitlines()[1].split()[0]
+    return f"RAM {part.ram}, stack {used} (deepest path {deepest}) of {part.stack}, flash {flash} of {part.flash} bytes"
 
 
-def check_self_test(source: Source, compiled: Compiled, cpu: str) -> None:
+def check_self_test(source: Source, compiled: Compiled, part: Part) -> None:
+    """On a part that is larger by just what the export says."""
     folder, samples = compiled.folder, compiled.samples
-    data = ("--self-test", str(save_samples(folder / "test.npz", samples))) if samples[0] else ()
-    compiled.export("net.c", *data, "--samples", str(len(samples)))
-    run_image(folder, cpu, {}, BOARD / "self_test_main.c", "net.c")
+    options = ["--samples", str(len(samples))]
+    options += ["--self-test", str(save_samples(folder / "test.npz", samples))] if samples[0] else []
+    notes = call(compiled.quantiler, "export", compiled.program, "-o", folder / "net.c", *options)
+    ram, flash = map(int, re.findall(r"adds at most (\d+) bytes of RAM and (\d+)", notes)[0])
+    larger = replace(part, ram=part.ram + ram + MAIN_RAM, flash=part.flash + flash + MAIN_FLASH)
+    run_image(folder, larger, BOARD / "self_test_main.c")
     call(compiled.quantiler, "verify", source.path, compiled.program, "--log", folder / "board.log")
 
 
+def check_model(source: Source, arguments: argparse.Namespace, folder: Path, cpu: str, level: str) -> str:
+    compiled = compile_for_least(source, arguments, folder)
+    ram, flash = compiled.report["board"]["ram"], compiled.report["board"]["flash"]
+    part = Part(cpu, level, ram["bytes"], flash["bytes"], ram["items"]["stack"]["bytes"])
+    figures = check_exact_part(compiled, part)
+    check_self_test(source, compiled, part)
+    return f"{cpu} -O{level}: {figures}"
+
+
 def check_example(quantiler: Path, folder: Path) -> str:
-    """Runs the command that the example's page gives."""
+    """Runs the first command that the example's page gives."""
     (folder / "examples").symlink_to(BOARD.parent)
     command = re.findall(r"^examples/cortex-m/firmware .*", (BOARD / "README.md").read_text(), re.MULTILINE)[0]
     printed = tool(folder, "env", f"QUANTILER={quantiler.resolve()}", *command.split())
     if "The self-test passed" not in printed:
         raise Wrong(printed)
-    return re.findall(r"Linked .*", printed)[0] + ", and passed"
+    return str(re.findall(r"Linked .*", printed)[0]) + ", and passed"
+
+
+def stream(folder: Path) -> Source:
+    """Two states of odd sizes and different widths, which come before the frame among the inputs."""
+    net = Net("stream")
+    hidden, history, frame = net.input(1, 7), net.input(1, 15), net.input(1, 5)
+    window = net.op("Concat", history, frame, axis=1)
+    latest = net.op("Slice", window, *(net.constant([value], "int64") for value in (5, 20, 1)))
+    mixed = net.op("Tanh", net.op("Add", net.dense(window, 20, 7), net.dense(hidden, 7, 7)))
+    onnx.save(net.model([net.dense(mixed, 7, 3), mixed, latest]), folder / "stream.onnx")
+    overrides = {"format": "quantiler-overrides", "version": 1, "tensors": {hidden: {"type": "int16"}}}
+    (folder / "wide.json").write_text(json.dumps(overrides))
+    options = ("--state", f"{mixed}={hidden}", "--state", f"{latest}={history}", "--overrides", f"{folder}/wide.json")
+    return Source("stream", folder / "stream.onnx", options, is_generated=True)
+
+
+def builds(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
+    cpus, levels = arguments.cpu or BOUNDED_CORES, arguments.level or BOUNDED_LEVELS
+    return itertools.cycle(itertools.product(cpus, levels))
 
 
 def main() -> int:
     parser = make_parser(__doc__, target="mcu")
-    parser.add_argument("--cpu", choices=BOUNDED_CORES, default="cortex-m4")
+    parser.add_argument("--cpu", choices=BOUNDED_CORES, action="append", help="may be repeated; by default all")
+    parser.add_argument("-O", dest="level", choices=BOUNDED_LEVELS, action="append", help="likewise")
     parser.add_argument("--ram", help="a budget, in place of each model's least")
     arguments = parser.parse_args()
     only = arguments.only or (QUICK_MODELS if arguments.quick and not arguments.models else "")
-    verdicts = []
+    verdicts, turns = [], builds(arguments)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(tempfile.mkdtemp(dir=arguments.keep or scratch)).resolve()
-        for source in [None, *sources(arguments, root)]:
+        for source in [*sources(arguments, root), *([] if arguments.models else [stream(root), None])]:
             name = source.name if source else "example"
             if not re.search(only, name):
                 continue
@@ -93,9 +154,7 @@ def main() -> int:
             folder.mkdir()
             try:
                 if source:
-                    compiled = compile_for_least(source, arguments, folder)
-                    verdict = f"fits: {check_exact_part(compiled, arguments.cpu)}"
-                    check_self_test(source, compiled, arguments.cpu)
+                    verdict = f"fits: {check_model(source, arguments, folder, *next(turns))}"
                 else:
                     verdict = f"fits: {check_example(arguments.quantiler, folder)}"
             except (Refused, Wrong) as fault:

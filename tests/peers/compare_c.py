@@ -16,7 +16,7 @@ from export_suite import Compiled, Wrong, expect_same_bits, make_parser, run_sui
 ROOT = Path(__file__).resolve().parents[2]
 BOARD, KERNELS = ROOT / "examples/cortex-m", ROOT / "backends/kernels/c99"
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic")
-LINKING = ("-nostartfiles", "--specs=nano.specs", "--specs=rdimon.specs", "-T", BOARD / "board.ld")
+LINKING = ("-DHOST_FILES", "-nostartfiles", "--specs=nano.specs", "--specs=rdimon.specs", "-T", BOARD / "board.ld")
 # The compiler's helpers for integer division, shifts and switches are allowed. Those for floats are not.
 ALLOWED_CALLS = re.compile(r"mem(cpy|move|set)|__aeabi_(u?[il]div(mod)?|lmul|llsl|llsr|lasr)|__gnu_thumb1_case_\w+")
 TIME_LIMIT_SECONDS = 600
@@ -52,7 +52,7 @@ def tool(folder: Path, *words: str | Path) -> str:
         raise Wrong(str(error)) from error
     if done.returncode != 0:
         raise Wrong(f"{words[0]} exited with {done.returncode}: {(done.stderr + done.stdout).strip()[:600]}")
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 def gcc(folder: Path, cpu: str, *words: str | Path) -> None:
@@ -110,7 +110,7 @@ def check_on_one_core(compiled: Compiled) -> str:
     return f"{check(cpu, compiled)}, on the {cpu}"
 
 
-def try_kernels(cpu: str) -> bool:
+def try_kernels(cpu: str, level: str) -> bool:
     """Sets the core's own kernels against the portable ones, on shapes and multipliers that models seldom have."""
     both = ("conv.c", "quantized.c")
     others = ("cortex_conv.c", "dsp.c", "helium.c", "quantized.c", "narrowing.c", "row.c", "sums.c", "walk.c")
@@ -121,14 +121,14 @@ def try_kernels(cpu: str) -> bool:
             gcc(folder, cpu, "-O1", *renaming, "-c", *(KERNELS / name for name in both))
             sources = [Path(__file__).with_name("cortex") / "trials.c", *(KERNELS / name for name in others)]
             # The other kernels of quantized.c come twice.
-            link(folder, cpu, "-O2", f"-I{KERNELS}", "-Wl,--allow-multiple-definition", *sources, *folder.glob("*.o"))
+            link(folder, cpu, level, f"-I{KERNELS}", "-Wl,--allow-multiple-definition", *sources, *folder.glob("*.o"))
             summary = emulate(folder, cpu, []).splitlines()[0]
             if not summary.endswith(CORES[cpu].kernels):
                 raise Wrong(f"it ran {summary}")
         except Wrong as fault:
-            print(f"{cpu}/kernels: wrong: {fault}", flush=True)
+            print(f"{cpu}/kernels{level}: wrong: {fault}", flush=True)
             return False
-    print(f"{cpu}/kernels: exact: {summary}", flush=True)
+    print(f"{cpu}/kernels{level}: exact: {summary}", flush=True)
     return True
 
 
@@ -141,9 +141,11 @@ def main() -> int:
     checks = {cpu: partial(check, cpu) for cpu in cpus}
     takes_one_core = arguments.quick and not arguments.cpu
     with ThreadPoolExecutor(1) as beside:
-        kernels_agree = beside.map(try_kernels, [cpu for cpu in cpus if CORES[cpu].kernels and tries_kernels])
+        levels = ("-O2",) if arguments.quick else ("-O2", "-Os", "-O3", "-O0")
+        tried = [cpu for cpu in cpus if CORES[cpu].kernels and tries_kernels]
+        trials = [beside.submit(try_kernels, cpu, level) for cpu in tried for level in levels]
         status = run_suite(arguments, {"cortex-m": check_on_one_core} if takes_one_core else checks)
-        return status if all(list(kernels_agree)) else 1
+        return status if all(trial.result() for trial in trials) else 1
 
 
 if __name__ == "__main__":

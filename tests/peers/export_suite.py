@@ -171,6 +171,7 @@ def compile_source(source: Source, arguments: argparse.Namespace, folder: Path) 
 
     report = json.loads((folder / "compile.json").read_text())
     dtypes = {entry["name"]: entry["dtype"] for entry in report["inputs"]}
+    shapes = {name: shapes[name] for name in dtypes}  # A state is no longer an input.
     samples = split(example, shapes)[: arguments.samples] if example else made_up(dtypes, shapes, arguments.samples)
     samples = [{name: value.astype(numpy_dtype(dtypes[name])) for name, value in sample.items()} for sample in samples]
     compiled = Compiled(source.name, source.is_generated, quantiler, folder, program, report, samples, [])

@@ -1,12 +1,10 @@
 """The time to compile a float .onnx file with its calibration data, or a quantized .tflite file."""
 
-import sys
 from functools import partial
 from pathlib import Path
 
-from . import host, models, runtimes
-from .inference import ORT, quantized_tflite_models
-from .memory import VELA_OPTIONS
+from . import host, models, runtimes, vela
+from .inference import ORT
 from .race import Race, Time
 from .setting import Setting, say
 from .table import Table
@@ -37,9 +35,8 @@ def add_float_model(race: Race, setting: Setting, model: Path) -> None:
 
 
 def add_tflite_model(race: Race, setting: Setting, model: Path) -> None:
-    options = [word for pair in (VELA_OPTIONS | {"--optimise": "Performance"}).items() for word in pair]
     ours = partial(setting.call, setting.quantiler, "compile", model, "--target", "ethos-u55", "-o", "model.qtp")
-    theirs = partial(setting.call, Path(sys.executable).with_name("vela"), model, *options, "--output-dir", "vela")
+    theirs = partial(vela.compile_for, setting, model, "Performance")
     seconds = in_turns({OURS: partial(seconds_of, ours), VELA: partial(seconds_of, theirs)})
     race.add(model.name, seconds[OURS], {VELA: Time(seconds[VELA])}, "-", "-")
 
@@ -47,7 +44,7 @@ def add_tflite_model(race: Race, setting: Setting, model: Path) -> None:
 def measure(setting: Setting) -> Table:
     race = Race("compile", [QUANTIZER, VELA], ["Quantiler, dB", "Quantizer, dB"])
     floats = [model for model in models.onnx_models(setting) if not models.is_quantized(model)]
-    for model in floats + quantized_tflite_models(setting):
+    for model in floats + models.quantized_tflite_models(setting):
         say(f"compile: {model.name}")
         add = add_float_model if model in floats else add_tflite_model
         race.attempt(f"{model.name} could not be measured", partial(add, race, setting, model))

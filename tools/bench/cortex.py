@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from . import models
-from .inference import quantized_tflite_models
 from .setting import Failed, Setting, say
 from .table import Table
 
 BOARD = Path(__file__).parents[2] / "examples/cortex-m"
-LINKING = ("-nostartfiles", "--specs=nano.specs", "--specs=rdimon.specs", "-T", BOARD / "board.ld")
+LINKING = ("-DHOST_FILES", "-nostartfiles", "--specs=nano.specs", "--specs=rdimon.specs", "-T", BOARD / "board.ld")
 WEIGHTS = '-DNET_WEIGHTS_SECTION=__attribute__((section(".external")))'
 
 
@@ -48,6 +47,8 @@ def measure_model(setting: Setting, model: Path) -> list[str]:
     if len(report["inputs"]) != 1 or len(report["outputs"]) != 1:
         raise Failed("it must have one input and one output")
     setting.call(setting.quantiler, "export", "model.qtp", "-o", "net.c", "--main")
+    if "NET_STATE_BYTES" in (setting.scratch / "net.h").read_text():
+        raise Failed("it must have no state")
     port = report["inputs"][0]
     samples = models.seeded_samples({port["name"]: (port["shape"], models.numpy_type(port))}, 1)
     samples[0][port["name"]].tofile(setting.scratch / "input.bin")
@@ -58,7 +59,7 @@ def measure_model(setting: Setting, model: Path) -> list[str]:
 
     cells = [model.name]
     for core in CORES:
-        portable, fast = count(setting, core, "-DQT_PORTABLE"), count(setting, core)
+        portable, fast = count(setting, core, "-DNET_PORTABLE_KERNELS"), count(setting, core)
         cells += [f"{portable / 1e6:.2f}", f"{fast / 1e6:.2f}", f"{portable / fast:.1f}×"]
     return cells
 
@@ -67,7 +68,7 @@ def measure(setting: Setting) -> Table:
     compiler = setting.call("arm-none-eabi-gcc", "-dumpversion")
     columns = [title for core in CORES for title in (f"{core.name}, portable", f"{core.name}, {core.kernels}", "Fewer")]
     table = Table(["Model", *columns], notes=[f"Millions of instructions, not cycles. GCC {compiler} at `-O2`."])
-    for model in quantized_tflite_models(setting):
+    for model in models.quantized_tflite_models(setting):
         say(f"cortex: {model.name}")
         try:
             table.rows.append(measure_model(setting, model))

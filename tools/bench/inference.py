@@ -14,7 +14,7 @@ from .models import Array, Sample, agreement_db
 from .networks import Builder
 from .race import Race, Time, figure
 from .runtimes import Loaded
-from .setting import Failed, Setting, say
+from .setting import Setting, say
 from .table import Table
 from .timing import in_turns
 
@@ -140,16 +140,6 @@ def add_row(
     race.add(case.name, seconds[None], columns(times), share)
 
 
-def quantized_tflite_models(setting: Setting) -> list[Path]:
-    def is_quantized(model: Path) -> bool:
-        try:
-            return any(op in ("qconv", "qmatmul") for op in setting.report("inspect", model)["ops"])
-        except Failed:
-            return True  # So that it is tried, and gets a note.
-
-    return list(filter(is_quantized, setting.find_models(".tflite")))
-
-
 def measure(setting: Setting, threads: int) -> Table:
     race = Race(f"run-{threads}", [ORT, f"{ORT}, default", LITERT, OPENVINO, f"{OPENVINO}, default"], ["Of the peak"])
     isa, inexact = host.isa(setting), saturating(setting)
@@ -158,7 +148,7 @@ def measure(setting: Setting, threads: int) -> Table:
         race.notes.append(f"The peak of one core is {figure(peak / 1e9)} G exact multiply-accumulates a second.")
     for peer, remark in sorted(inexact):
         race.notes.append(f"{peer} ({remark or 'default'}) saturates at 16 bits on this CPU.")
-    for model in models.onnx_models(setting) + quantized_tflite_models(setting):
+    for model in models.onnx_models(setting) + models.quantized_tflite_models(setting):
         race.attempt(
             f"{model.name} could not be measured", partial(add_row, race, setting, model, threads, peak, inexact)
         )

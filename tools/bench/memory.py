@@ -11,18 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from . import vela
 from .models import numpy_type
 from .setting import Failed, Setting, say
 from .table import Table
 
 ALIGNMENT = 16  # Of tensors, in all three tools.
-VELA_OPTIONS = {
-    "--optimise": "Size",
-    "--accelerator-config": "ethos-u55-128",
-    "--config": "Arm/vela.ini",
-    "--system-config": "Ethos_U55_High_End_Embedded",
-    "--memory-mode": "Shared_Sram",
-}
 # In a process of its own, since the interpreter prints from C++ and may abort.
 MICRO_SCRIPT = """
 import sys
@@ -90,12 +84,10 @@ def measure_ours(setting: Setting, compiled: dict[str, Any]) -> Ours:
 
 
 def vela_sram(setting: Setting, model: Path) -> int:
-    options = [word for pair in VELA_OPTIONS.items() for word in pair]
-    printed = setting.call(Path(sys.executable).with_name("vela"), model, *options, "--output-dir", "vela")
+    printed = vela.compile_for(setting, model, "Size")
     if not re.search(r"CPU operators = 0\b", printed):
         raise Failed("it leaves operators to the CPU, whose memory it does not count")
-    summary = setting.scratch / "vela" / f"{model.stem}_summary_{VELA_OPTIONS['--system-config']}.csv"
-    with summary.open(newline="") as file:
+    with vela.summary_of(setting, model).open(newline="") as file:
         return round(float(next(csv.DictReader(file))["sram_memory_used"]) * 1024)
 
 
@@ -117,13 +109,13 @@ def row(setting: Setting, model: Path, ours: Ours, notes: list[str]) -> list[str
     def cell(size: int) -> str:
         return f"{size:,}"
 
-    vela = attempt("Vela", lambda: (vela_sram(setting, model),))
+    sram = attempt("Vela", lambda: (vela_sram(setting, model),))
     micro = attempt("TFLite Micro", lambda: micro_arena(setting, model))
-    rivals = [*vela, *micro]
+    rivals = [*sram, *micro]
     return [
         model.stem,
         *map(cell, (ours.scratchpad, ours.edges, ours.total)),
-        *(map(cell, vela) if vela else ["-"]),
+        *(map(cell, sram) if sram else ["-"]),
         *(map(cell, micro) if micro else ["-", "-"]),
         f"{ours.total / min(rivals):.2f}" if rivals else "-",
         f"{ours.traffic:.2f}",

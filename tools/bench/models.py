@@ -38,6 +38,16 @@ def onnx_models(setting: Setting) -> list[Path]:
     return setting.find_models(".onnx") + built
 
 
+def quantized_tflite_models(setting: Setting) -> list[Path]:
+    def has_integer_layers(model: Path) -> bool:
+        try:
+            return any(op in ("qconv", "qmatmul") for op in setting.report("inspect", model)["ops"])
+        except Failed:
+            return True  # So that it is tried, and gets a note.
+
+    return list(filter(has_integer_layers, setting.find_models(".tflite")))
+
+
 def is_quantized(model: Path) -> bool:
     return any(node.op_type.startswith(QUANTIZED_OPS) for node in onnx.load(model, load_external_data=False).graph.node)
 

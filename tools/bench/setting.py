@@ -45,6 +45,8 @@ class Setting:
             done = subprocess.run(words, cwd=self.scratch, capture_output=True, timeout=PATIENCE_SECONDS)
         except subprocess.TimeoutExpired:
             raise Failed(f"{words[0]} did not finish in {PATIENCE_SECONDS} s") from None
+        except FileNotFoundError:
+            raise Failed(f"{words[0]} is not installed") from None
         printed = (done.stdout + done.stderr).decode(errors="replace").strip()
         if done.returncode != 0:
             raise Failed(printed.splitlines()[-1] if printed else f"{words[0]} ended with status {done.returncode}")

@@ -69,6 +69,7 @@ Status verify_log(const VerifyArguments& arguments) {
   const SelfTestReport report =
       driver::verify_log(driver::load_edited(arguments.model, driver::edits_of(program)), program, arguments.log);
   files.commit(driver::to_json(report));
+  if (report.has_unfinished_repeat) fmt::print("The log ends inside a self-test, so the one before it counts\n");
   if (report.first_difference) {
     print_error(fmt::format("{}: {}", arguments.log, describe_difference(*report.first_difference)));
     return Status::check_failed;

@@ -1,6 +1,7 @@
 #include <quantiler/backends/c/export.h>
 #include <quantiler/backends/tosa/export.h>
 #include <quantiler/ir/files.h>
+#include <quantiler/ir/state.h>
 #include <quantiler/tools/driver/export.h>
 #include <quantiler/tools/driver/internal/callbacks.h>
 #include <quantiler/tools/driver/internal/file_names.h>
@@ -36,8 +37,8 @@ std::vector<Tensors> self_test_samples(const Graph& graph, const ExportOptions& 
   if (count < 1 || count > most_samples) fail("--samples must be from 1 to {}, not {}", most_samples, count);
   if (!options.self_test) {
     // A model with no inputs has no data to give.
-    if (options.self_test_samples && !graph.inputs().empty()) fail("--samples needs --self-test DATA");
-    return std::vector<Tensors>(options.self_test_samples.value_or(0));
+    if (options.self_test_samples && !given_inputs(graph).empty()) fail("--samples needs --self-test DATA");
+    return std::vector<Tensors>(options.self_test_samples.value_or(0), Tensors(graph.inputs().size()));
   }
   Samples samples(graph, options.self_test);
   std::vector<Tensors> first;

@@ -146,6 +146,7 @@ std::string to_json(const SelfTestReport& report) {
   json["samples"] = report.samples;
   json["checked_layers"] = report.layers;
   json["ticks"] = report.ticks;
+  json["has_unfinished_repeat"] = report.has_unfinished_repeat;
   json["first_difference"] = nullptr;
   if (const auto& first = report.first_difference) {
     json["first_difference"] = {{"sample", first->sample},

@@ -38,6 +38,7 @@ static char* put_log_number(char* end, const char* before, uint32_t number, uint
 
 void qt_log(qt_print print, const char* word, uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
   char line[72];
+  if (!print) return;
   char* end = put_log_text(put_log_text(line, "qt1 "), word);
   end = put_log_number(end, " ", a, 10);
   end = put_log_number(end, " ", b, 10);

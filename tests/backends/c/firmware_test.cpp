@@ -72,6 +72,19 @@ TEST_CASE("two models link together, in sections of their own, and share one are
   CHECK((workshop.read("out") == bytes_of(wanted)));
 }
 
+TEST_CASE("the length of a row is the user's, within limits") {
+  const Program program = pooling(9);
+  const Workshop workshop;
+  workshop.add(export_c(program, "net", {.main = true}));
+  const Tensors inputs = random_inputs(program.graph, 1);
+  workshop.write("in", inputs);
+  workshop.build("-DNET_ROW_ELEMENTS=1 -DNET_PORTABLE_KERNELS net.c net_main.c");
+  REQUIRE(workshop.run("./program in out").status == 0);
+  CHECK((workshop.read("out") == bytes_of(evaluate(program.graph, inputs))));
+  CHECK_THAT(workshop.run(fmt::format("'{}' -DNET_ROW_ELEMENTS=0 -E net.c -o net.i", QUANTILER_C_COMPILER)).messages,
+             Mentions("NET_ROW_ELEMENTS must be from 1 to 256"));
+}
+
 TEST_CASE("names stay text") {
   const std::vector<std::string> names{"*/ #error /*",
                                        "line\nbreak\\",

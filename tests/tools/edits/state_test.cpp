@@ -169,6 +169,7 @@ TEST_CASE_METHOD(Stream, "a state's initial values hold on every engine, in C an
   for (const std::string engine : {"cpu", "sim"}) CHECK(result("cell.qtp --input x.npy --engine " + engine) == wanted);
   succeeds("export cell.qtp -o cell.tflite");
   CHECK(result("cell.tflite --input x.npy") == wanted);
+  CHECK(result_in_c(wanted.shape()) == wanted);
 }
 
 TEST_CASE_METHOD(Stream, "a state that cannot work is refused") {
