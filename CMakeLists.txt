@@ -1,11 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/Packages.cmake)
+quantiler_require_compiler()
 project(quantiler VERSION 0.1.0 LANGUAGES C CXX)
 
 option(QUANTILER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(QUANTILER_BUILD_FUZZER "Build the libFuzzer program; the preset `fuzz` has its flags" OFF)
 option(QUANTILER_UNITY_BUILD "Compile the sources of each folder in groups" ON)
+option(QUANTILER_INSTALL "Add the rules that install Quantiler" ${PROJECT_IS_TOP_LEVEL})
 option(QUANTILER_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
+include(cmake/Defaults.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
@@ -15,7 +19,17 @@ add_subdirectory(rewrite)
 add_subdirectory(backends)
 add_subdirectory(tools)
 
-include(cmake/Install.cmake)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Wheel.cmake)
+elseif(QUANTILER_INSTALL)
+  include(cmake/Install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Deb.cmake)
+  endif()
+elseif(NOT PROJECT_IS_TOP_LEVEL)
+  # The parent builds these only if it uses them.
+  set_target_properties(quantiler quantiler_tgd PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 if(QUANTILER_BUILD_TESTS)
   enable_testing()

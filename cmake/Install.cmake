@@ -1,13 +1,13 @@
-# Installs the command line, the libraries, the public headers, and the package for find_package(quantiler).
+# Installs the command line, the libraries, the public headers, the manual, and the package for find_package(quantiler).
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/quantiler)
 
-install(TARGETS quantiler)
 set_target_properties(quantiler_tools PROPERTIES EXPORT_NAME quantiler)
-install(TARGETS quantiler_ir quantiler_analysis quantiler_rewrite quantiler_backends quantiler_tools quantiler_tgd
-  EXPORT quantiler_targets
+set_target_properties(quantiler PROPERTIES EXPORT_NAME cli)
+install(TARGETS quantiler quantiler_ir quantiler_analysis quantiler_rewrite quantiler_backends quantiler_tools
+  quantiler_tgd EXPORT quantiler_targets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT quantiler_targets NAMESPACE quantiler:: FILE quantiler-targets.cmake DESTINATION ${package_folder})
 
@@ -32,4 +32,7 @@ install_headers(tools/driver accuracy bench compile data export histogram html i
 write_basic_package_version_file(quantiler-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/quantiler-config.cmake ${PROJECT_BINARY_DIR}/quantiler-config-version.cmake
   DESTINATION ${package_folder})
-install(FILES LICENSE TYPE DOC)
+
+file(GLOB pages CONFIGURE_DEPENDS *.md)
+install(FILES LICENSE ${pages} TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS REGEX "/(build|__pycache__)$" EXCLUDE)

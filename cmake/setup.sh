@@ -1,18 +1,21 @@
-# Shared by ./quantiler, ./run-tests and .ci/: installs Debian packages and builds. Writes only to stderr.
+# Shared by the project's scripts: installs Debian packages and builds. Writes only to stderr.
 # shellcheck shell=bash
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 build=$root/build/release
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/quantiler
+python_venv=$cache/python-venv
 
-build_packages=(
-  g++ cmake ninja-build pkg-config ccache
-  libboost-graph-dev libcli11-dev libfmt-dev libhwy-dev libprotozero-dev libtbb-dev libxxhash-dev libzip-dev
-  libflatbuffers-dev nlohmann-json3-dev
-)
+# Packages.cmake reads these lists too, so each holds plain names.
+tool_packages=(g++ cmake ninja-build pkg-config ccache)
+linked_packages=(libfmt-dev libhwy-dev libtbb-dev libxxhash-dev libzip-dev)
+header_packages=(libboost-graph-dev libcli11-dev libflatbuffers-dev libprotozero-dev nlohmann-json3-dev)
+python_packages=(python3-dev)
 test_packages=(catch2 graphviz librandom123-dev libsimde-dev)
 peer_packages=(chromium gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm g++-aarch64-linux-gnu qemu-user)
 lint_packages=(clang-format-19 clang-tidy-19 git)
+
+build_packages=("${tool_packages[@]}" "${linked_packages[@]}" "${header_packages[@]}")
 
 say() { echo "quantiler: $*" >&2; }
 give_up() {
@@ -64,28 +67,54 @@ build_jobs() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((memory < 1 ? 1 : memory < cores ? memory : cores))}"
 }
 
-# Configures build/release, with the tests if $1 is ON. Tests that were once on stay on.
+is_configured_with() { grep -qxF "$1" "$build/CMakeCache.txt" 2>/dev/null; }
+
+# Configures build/release, with the tests if $1 is ON and the Python module if $2 is. What was once on stays on.
 configure() {
-  local settings=$build/CMakeCache.txt fresh=()
-  if [ -f "$build/build.ninja" ] && grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$root" "$settings"; then
-    if [ "$1" = OFF ] || grep -qx 'QUANTILER_BUILD_TESTS:BOOL=ON' "$settings"; then return; fi
+  local tests=$1 python=${2:-OFF} options=()
+  if [ -f "$build/build.ninja" ] && is_configured_with "CMAKE_HOME_DIRECTORY:INTERNAL=$root"; then
+    if [ "$tests" = ON ] && ! is_configured_with QUANTILER_BUILD_TESTS:BOOL=ON; then
+      options+=(-DQUANTILER_BUILD_TESTS=ON)
+    fi
   else
-    fresh=(--fresh) # The checkout is new, or has moved.
+    options=(--fresh "-DQUANTILER_BUILD_TESTS=$tests") # The checkout is new, or has moved.
   fi
+  local interpreter=Python_EXECUTABLE:FILEPATH=$python_venv/bin/python
+  if [ "$python" = ON ]; then
+    if [[ ${options[0]:-} == --fresh ]] || ! is_configured_with QUANTILER_BUILD_PYTHON:BOOL=ON ||
+      ! is_configured_with "$interpreter"; then
+      options+=(-DQUANTILER_BUILD_PYTHON=ON "-D$interpreter")
+    fi
+  elif is_configured_with "$interpreter" && [ ! -x "$python_venv/bin/python" ]; then
+    options+=(-DQUANTILER_BUILD_PYTHON=OFF -UPython_EXECUTABLE) # The cache folder was emptied.
+  fi
+  ((${#options[@]})) || return 0
   say "configuring $build"
-  (cd "$root" && cmake --preset release "${fresh[@]}" --log-level=WARNING "-DQUANTILER_BUILD_TESTS=$1" >/dev/null) ||
+  (cd "$root" && cmake --preset release "${options[@]}" --log-level=WARNING >/dev/null) ||
     give_up "CMake could not configure the build"
 }
 
-# Brings a target up to date, and says nothing if it is. $2 as for configure.
+# Brings a target up to date, and says nothing if it is. Further arguments are those of configure.
 build_target() {
   # Checkouts in different folders share ccache's entries.
   local -x CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   mkdir -p "$build" || give_up "cannot write to $build"
   (
     flock 9 # Commands that start together must not build over each other.
-    configure "$2"
+    configure "${@:2}"
     ninja -C "$build" -j "$(build_jobs)" "$1" 2>&1 |
       sed -u '/^ninja: Entering/d; /^ninja: no work/d; /Re-checking globbed/d' >&2 || give_up "the build failed"
   ) 9>"$build/.lock" </dev/null
+}
+
+# Makes $python_venv, which has all that building and testing the Python package takes.
+prepare_python() {
+  install_packages "${build_packages[@]}" "${python_packages[@]}"
+  make_venv "$python_venv" "$root/tests/python/requirements.txt"
+}
+
+# Afterwards, $python_venv/bin/python can import quantiler from $build/python.
+build_python() {
+  prepare_python
+  build_target python_package OFF ON
 }

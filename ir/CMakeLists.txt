@@ -2,7 +2,7 @@ quantiler_layer(ir)
 target_include_directories(quantiler_ir SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(quantiler_ir
   PUBLIC fmt::fmt $<BUILD_INTERFACE:Boost::headers>
-  PRIVATE PkgConfig::libzip PkgConfig::xxhash $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE PkgConfig::quantiler_zip PkgConfig::quantiler_xxhash $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # The inner loops of the reference evaluator, which -O2 would leave scalar.
 set_source_files_properties(

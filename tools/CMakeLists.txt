@@ -19,6 +19,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(quantiler ${cli_sources})
 quantiler_configure(quantiler)
 target_link_libraries(quantiler PRIVATE quantiler_tools CLI11::CLI11)
+add_executable(quantiler::cli ALIAS quantiler)
 # So that whoever has built the command line can install.
 add_dependencies(quantiler quantiler_tgd)
 # Fully optimizing CLI11 takes half a minute. At -O0, its copies of the standard library's templates would slow down

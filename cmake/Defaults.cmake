@@ -1,0 +1,30 @@
+# What a build gets unless it says otherwise. Inside another project, nothing here reaches the parent's targets or cache.
+set(has_build_type FALSE)
+if(CMAKE_BUILD_TYPE OR CMAKE_CONFIGURATION_TYPES)
+  set(has_build_type TRUE)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT has_build_type)
+    set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE Release)
+  endif()
+  find_program(CCACHE_PROGRAM ccache)
+  if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+  endif()
+else()
+  # The build type is the parent's to choose. If it chose nothing, it does not want an unoptimized library.
+  if(NOT has_build_type AND NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+    add_compile_options(-O2)
+    add_compile_definitions(NDEBUG)
+  endif()
+  # The parent's flags must not change how floats round, or drop the checks for NaN.
+  add_compile_options(-fno-fast-math)
+  # project() lends our version to a parent that has none.
+  if(NOT ${CMAKE_PROJECT_NAME}_VERSION)
+    foreach(part IN ITEMS "" _MAJOR _MINOR _PATCH _TWEAK)
+      unset(CMAKE_PROJECT_VERSION${part} CACHE)
+    endforeach()
+  endif()
+endif()
