@@ -1,5 +1,3 @@
-find_package(Catch2 CONFIG REQUIRED)
-
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(quantiler_test_support STATIC ${support_sources})
 quantiler_configure(quantiler_test_support)
@@ -105,10 +103,14 @@ target_compile_definitions(test_tools_harness PRIVATE
   QUANTILER_PROGRAM="$<TARGET_FILE:quantiler>" QUANTILER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 string(TOUPPER "CMAKE_CXX_FLAGS_${CMAKE_BUILD_TYPE}" build_type_flags)
-add_test(NAME package COMMAND ${CMAKE_COMMAND}
-  -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
-  "-DFLAGS=${CMAKE_CXX_FLAGS} ${${build_type_flags}}" -P ${CMAKE_CURRENT_SOURCE_DIR}/package/install_and_use.cmake)
+set(toolchain -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER})
+add_test(NAME package COMMAND ${CMAKE_COMMAND} ${toolchain} "-DFLAGS=${CMAKE_CXX_FLAGS} ${${build_type_flags}}"
+  -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${PROJECT_BINARY_DIR}/package-test
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/package/install_and_use.cmake)
+add_test(NAME package/configure COMMAND ${CMAKE_COMMAND} ${toolchain} -DWORK=${PROJECT_BINARY_DIR}/configure-test
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/package/configure.cmake)
 # Never built: it gives the linter and editors a compile command for those projects' sources.
-add_library(package_consumer OBJECT EXCLUDE_FROM_ALL package/main.cpp ../examples/extend/main.cpp)
+add_library(package_consumer OBJECT EXCLUDE_FROM_ALL package/consumer/main.cpp package/guest/threads.cpp
+  ../examples/extend/main.cpp)
 quantiler_configure(package_consumer)
 target_link_libraries(package_consumer PRIVATE quantiler::quantiler)

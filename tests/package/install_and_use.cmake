@@ -1,7 +1,14 @@
-# Installs the build in BUILD, then builds and runs the project in this folder and examples/extend against that install.
-set(work ${BUILD}/package-test)
+# Installs the build in BUILD below WORK and moves it, then builds and runs consumer/ and examples/extend against it.
+set(work ${WORK})
+set(prefix "${work}/moved prefix")
 set(root ${CMAKE_CURRENT_LIST_DIR}/../..)
 set(example ${root}/examples/digits)
+
+find_program(ccache ccache)
+if(ccache)
+  set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} ${ccache})
+  set(ENV{CCACHE_BASEDIR} ${work})
+endif()
 
 function(step)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
@@ -9,15 +16,16 @@ endfunction()
 
 function(build_project source folder)
   step(${CMAKE_COMMAND} -S ${source} -B ${folder} -G ${GENERATOR}
-    -DCMAKE_PREFIX_PATH=${work}/prefix -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS})
+    -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS})
   step(${CMAKE_COMMAND} --build ${folder})
 endfunction()
 
 file(REMOVE_RECURSE ${work})
-step(${CMAKE_COMMAND} --install ${BUILD} --prefix ${work}/prefix)
-step(${work}/prefix/bin/quantiler inspect ${example}/digits.onnx)
-build_project(${CMAKE_CURRENT_LIST_DIR} ${work}/consumer)
-step(${work}/consumer/consumer ${example}/digits.onnx ${example}/calibration.npz)
+step(${CMAKE_COMMAND} --install ${BUILD} --prefix ${work}/prefix OUTPUT_QUIET)
+file(RENAME ${work}/prefix ${prefix})
+step(${CMAKE_CURRENT_LIST_DIR}/main_job.sh ${prefix}/bin/quantiler ${example} WORKING_DIRECTORY ${work})
+build_project(${CMAKE_CURRENT_LIST_DIR}/consumer ${work}/consumer)
+step(${work}/consumer/consumer ${example})
 
 build_project(${root}/examples/extend ${work}/extend)
 execute_process(COMMAND ${work}/extend/extend ${work}/power.qir OUTPUT_VARIABLE printed COMMAND_ERROR_IS_FATAL ANY)

@@ -1,0 +1,33 @@
+# What Quantiler must not do to a parent that has chosen nothing.
+if(CMAKE_BUILD_TYPE)
+  message(SEND_ERROR "Quantiler set the parent's build type")
+endif()
+
+# Enabling C and finding packages leave entries of CMake's own.
+get_cmake_property(added CACHE_VARIABLES)
+list(REMOVE_ITEM added ${variables_before})
+list(FILTER added EXCLUDE REGEX "QUANTILER_|quantiler_|^CMAKE_C_|_DIR$|^PKG_CONFIG_|^FIND_PACKAGE_|THREADS|HAVE_LIBC")
+list(FILTER added EXCLUDE REGEX "^(pkgcfg_|prefix_result$)")
+if(added OR DEFINED CACHE{CMAKE_C_COMPILER_LAUNCHER})
+  message(SEND_ERROR "Quantiler added to the parent's cache: ${added}")
+endif()
+
+get_directory_property(folders DIRECTORY ${QUANTILER_SOURCE} SUBDIRECTORIES)
+foreach(folder IN LISTS QUANTILER_SOURCE folders)
+  get_directory_property(tests DIRECTORY ${folder} TESTS)
+  if(tests)
+    message(SEND_ERROR "Quantiler added tests: ${tests}")
+  endif()
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(launcher ${target} CXX_COMPILER_LAUNCHER)
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    if(NOT target MATCHES "^quantiler" OR launcher OR NOT "-O2" IN_LIST options)
+      message(SEND_ERROR "${target} must be named quantiler..., be optimized, and not choose a launcher")
+    endif()
+  endforeach()
+endforeach()
+
+if(EXISTS ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
+  message(SEND_ERROR "Quantiler set up CPack")
+endif()
