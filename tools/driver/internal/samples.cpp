@@ -18,14 +18,13 @@ int64_t rows_for(const TensorSpec& input, const NpyReader& array, const std::str
   return *rows;
 }
 
-/// An input that takes codes in place of floats still takes the source's float data, which is quantized here.
+}  // namespace
+
 Tensor convert_for(const Graph& graph, const TensorSpec& input, const Tensor& saved) {
   if (!is_float(saved.dtype()) || !input.affine || !was_float_input(graph, input.name))
     return convert_saved(saved, input.dtype);
   return quantize(convert_saved(saved, DType::f32), *input.affine);
 }
-
-}  // namespace
 
 Samples::Samples(const Graph& graph, std::optional<Data> data, Remainder remainder, ProgressCallback progress)
     : graph_(graph),

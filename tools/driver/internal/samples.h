@@ -80,4 +80,7 @@ class Samples {
   int64_t taken_ = 0;
 };
 
+/// Data in the type of an input. One that takes codes in place of floats still takes floats, which are quantized here.
+Tensor convert_for(const Graph& graph, const TensorSpec& input, const Tensor& saved);
+
 }  // namespace quantiler::driver
