@@ -4,6 +4,7 @@ quantiler_require_compiler()
 project(quantiler VERSION 0.1.0 LANGUAGES C CXX)
 
 option(QUANTILER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(QUANTILER_BUILD_PYTHON "Build the Python package; the interpreter needs nanobind" OFF)
 option(QUANTILER_BUILD_FUZZER "Build the libFuzzer program; the preset `fuzz` has its flags" OFF)
 option(QUANTILER_UNITY_BUILD "Compile the sources of each folder in groups" ON)
 option(QUANTILER_INSTALL "Add the rules that install Quantiler" ${PROJECT_IS_TOP_LEVEL})
@@ -18,6 +19,10 @@ add_subdirectory(analysis)
 add_subdirectory(rewrite)
 add_subdirectory(backends)
 add_subdirectory(tools)
+
+if(QUANTILER_BUILD_PYTHON)
+  add_subdirectory(tools/python)
+endif()
 
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
   include(cmake/Wheel.cmake)
