@@ -79,10 +79,33 @@ int64_t ComputeStep::run(Machine& machine, StageBuffers& buffers) {
   check_operands(false);
   accumulators_used_ = std::max(accumulators_used_, sum_bytes);
 
-  kernel_({.operands = source_views(step_, buffers, views_),
-           .result = view_of(result, box_),
-           .part = is_split ? &part : nullptr});
+  if (const Narrator* narrator = machine.narrator()) {
+    narrate(*narrator, buffers, result, part);
+  } else {
+    kernel_({.operands = source_views(step_, buffers, views_),
+             .result = view_of(result, box_),
+             .part = is_split ? &part : nullptr});
+  }
   return cycles();
+}
+
+void ComputeStep::narrate(const Narrator& narrator, const StageBuffers& buffers, const Room& result,
+                          const PartialSum& part) const {
+  tiles::Kernel call{.result = narrator.region(node_, result, box_)};
+  for (size_t index = 0; index < step_.sources.size(); ++index) {
+    const Value operand = program_.graph.operand(node_, index);
+    call.operands.push_back(narrator.region(operand, buffers.room(step_.sources[index]), needed_of(index)));
+  }
+  if (step_.accumulators != absent) {
+    const size_t rank = footprint_.summed.size();
+    call.part = {.origin = Ints(part.origin.begin(), part.origin.begin() + rank),
+                 .extent = Shape(part.extent.begin(), part.extent.begin() + rank),
+                 .accumulators = step_.accumulators,
+                 .accumulator_bytes = accumulator_bytes_,
+                 .is_first = part.is_first,
+                 .is_last = part.is_last};
+  }
+  narrator.visitor().kernel(call);
 }
 
 Box ComputeStep::needed_of(size_t operand) const {

@@ -25,6 +25,7 @@ class ComputeStep {
   Box needed_of(size_t operand) const;
   bool is_in_place(size_t operand, const Room& source, const Room& result) const;
   PartialSum partial_sum(Memory& scratchpad) const;
+  void narrate(const Narrator& narrator, const StageBuffers& buffers, const Room& result, const PartialSum& part) const;
   int64_t flat_start() const;
   int64_t cycles() const;
 

@@ -13,6 +13,7 @@ class DrawStep {
   DrawStep(const Graph& graph, const Target& target, const Buffer& buffer, const Step& step);
 
   Value draw() const { return view_.draw; }
+  const Ints& strides() const { return view_.strides; }
   int64_t scratch_bytes() const { return costs_.scratch_bytes(length_); }
   /// Gives the cycles. Fails if a tile does not start where the target can start one.
   int64_t run(std::span<const TileView> operands, const Room& result, const Box& box);

@@ -4,9 +4,10 @@
 
 namespace quantiler::sim {
 
-Machine::Machine(const Program& program, std::span<const Tensor> inputs, uint64_t run_index)
+Machine::Machine(const Program& program, std::span<const Tensor> inputs, uint64_t run_index, Narrator* narrator)
     : graph_(program.graph),
       run_index_(run_index),
+      narrator_(narrator),
       owners_(storage_owners(graph_)),
       first_tags_(graph_.size()),
       scratchpad_("the scratchpad", program.target.scratchpad().bytes),
@@ -74,7 +75,13 @@ void Machine::run_on_host(Value node) {
   for (const Value operand : graph_[node].operands) {
     for (Tensor& tensor : fetch(operand)) operands.push_back(std::move(tensor));
   }
-  host_results_[node.index] = evaluate_node(graph_, node, operands, {.run = run_index_});
+  Tensors& results = host_results_[node.index];
+  if (narrator_ == nullptr) {
+    results = evaluate_node(graph_, node, operands, {.run = run_index_});
+    return;
+  }
+  narrator_->host_call(node);
+  for (const TensorType& type : graph_[node].type.elements()) results.emplace_back(type.dtype(), type.shape());
 }
 
 }  // namespace quantiler::sim

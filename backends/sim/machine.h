@@ -1,6 +1,6 @@
 #pragma once
 
-#include <quantiler/backends/sim/memory.h>
+#include <quantiler/backends/sim/narrator.h>
 #include <quantiler/ir/program/program.h>
 
 #include <unordered_map>
@@ -10,8 +10,10 @@ namespace quantiler::sim {
 /// The memories of one run: the scratchpad, the arena, and the tensors that the host gives or is given.
 class Machine {
  public:
-  Machine(const Program& program, std::span<const Tensor> inputs, uint64_t run_index);
+  Machine(const Program& program, std::span<const Tensor> inputs, uint64_t run_index, Narrator* narrator = nullptr);
 
+  /// Null in a run that computes.
+  Narrator* narrator() const { return narrator_; }
   Memory& scratchpad() { return scratchpad_; }
   Tag first_tag(Value value) const { return first_tags_[owners_[value.index].index]; }
   /// That of the accumulators for the tile of `value` that starts at the flat index `element`.
@@ -29,6 +31,7 @@ class Machine {
 
   const Graph& graph_;
   uint64_t run_index_;
+  Narrator* narrator_;
   Values owners_;
   std::vector<Tag> first_tags_;
   Tag accumulator_tags_ = 0;

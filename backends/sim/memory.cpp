@@ -178,12 +178,16 @@ int64_t copy_box(const Room& from, const Room& to, const Box& box) {
   return moved;
 }
 
+Box index_box(const Box& box, int axis, int index_rank) {
+  Box named{.rank = index_rank};
+  std::copy_n(box.axes.begin() + axis, index_rank, named.axes.begin());
+  return named;
+}
+
 int64_t gather_box(const Room& table, int axis, const Room& indices, DType index_type, const Room& to, const Box& box) {
   const int index_rank = indices.held().rank;
   const int64_t rows = table.held().axes[axis].size();
-  Box named{.rank = index_rank};
-  std::copy_n(box.axes.begin() + axis, index_rank, named.axes.begin());
-  expect_held(indices, named);
+  expect_held(indices, index_box(box, axis, index_rank));
 
   Tensor entry(index_type, {});
   int64_t moved = 0;

@@ -115,6 +115,8 @@ void for_each_row(const Box& box, int first_joined, const Visit& visit) {
 /// A strided DMA transfer. Gives the number of bytes that it copied.
 int64_t copy_box(const Room& from, const Room& to, const Box& box);
 
+/// The indices that `box` of a gather's result needs.
+Box index_box(const Box& box, int axis, int index_rank);
 /// An indirect DMA transfer, of the slices of `table` along `axis` that `indices` name for `box` of a gather's result.
 int64_t gather_box(const Room& table, int axis, const Room& indices, DType index_type, const Room& to, const Box& box);
 

@@ -99,15 +99,17 @@ void StageBuffers::keep_history(int64_t index, const Room& room, const Box& box)
   kept.axes[buffer.rolling_axis].end = box.axes[buffer.rolling_axis].begin;
   if (kept.volume() == 0 || old_room.at(corner(kept)) == room.at(corner(kept))) return;
   const int64_t bytes = in_context([] { return "its history"; }, [&] { return copy_box(old_room, room, kept); });
+  if (const Narrator* narrator = machine_.narrator()) narrator->copy(buffer.value, old_room, room, kept);
   timeline_.run_on_core(StepKind::move, buffer.value, ceil_div(bytes, program_.target.vector.bytes_per_cycle));
+}
+
+Transfer StageBuffers::start_load(int64_t index, const Room& room, const Box& box) {
+  return {StepKind::load, stage_.buffers[index].value, external(index), room, box, timeline_, machine_.narrator()};
 }
 
 void StageBuffers::load(int64_t index, const Box& box) {
   std::optional<Prefetcher>& prefetcher = states_[index].prefetcher;
-  if (!prefetcher) {
-    const Room& room = fill(index, box);
-    return Transfer(StepKind::load, stage_.buffers[index].value, external(index), room, box, timeline_).wait(timeline_);
-  }
+  if (!prefetcher) return start_load(index, fill(index, box), box).wait(timeline_);
   if (prefetcher->in_flight.empty()) issue_next_load(index, *prefetcher);
   prefetcher->in_flight.front().wait(timeline_);
   hold(index, prefetcher->in_flight.front().destination());
@@ -123,10 +125,7 @@ void StageBuffers::issue_next_load(int64_t index, Prefetcher& prefetcher) {
     if (next.volume() == 0) continue;
     const Value value = stage_.buffers[index].value;
     in_context([&] { return fmt::format("the load of {} {}", describe(program_.graph, value), to_string(next)); },
-               [&] {
-                 const Room room = take_room(index, next);
-                 prefetcher.in_flight.emplace_back(StepKind::load, value, external(index), room, next, timeline_);
-               });
+               [&] { prefetcher.in_flight.push_back(start_load(index, take_room(index, next), next)); });
     return;
   }
 }
@@ -144,7 +143,8 @@ void StageBuffers::store(int64_t index, const Box& box) {
   State& state = states_[index];
   if (!state.is_filled) fail("it reads buffer {}, which was never written", index);
   wait_for_store(index, state.copy);
-  const Transfer transfer(StepKind::store, stage_.buffers[index].value, state.room, external(index), box, timeline_);
+  const Transfer transfer(StepKind::store, stage_.buffers[index].value, state.room, external(index), box, timeline_,
+                          machine_.narrator());
   if (state.stores.empty()) return transfer.wait(timeline_);
   state.stores[state.copy] = transfer;
 }

@@ -64,6 +64,7 @@ class StageBuffers {
   void wait_for_store(int64_t index, int64_t copy);
   void issue_next_load(int64_t index, Prefetcher& prefetcher);
   Room external(int64_t index) const;
+  Transfer start_load(int64_t index, const Room& room, const Box& box);
 
   const Program& program_;
   const Stage& stage_;

@@ -71,15 +71,25 @@ class StageRunner {
   }
 
   int64_t move(const Step& step, const Box& box) {
-    return copy_box(buffers_.room(step.sources[0]), buffers_.room(step.buffer), box);
+    const Room& from = buffers_.room(step.sources[0]);
+    const Room& to = buffers_.room(step.buffer);
+    if (const Narrator* narrator = machine_.narrator())
+      narrator->copy(stage_.buffers[step.buffer].value, from, to, box);
+    return copy_box(from, to, box);
   }
 
   int64_t gather(const Step& step, Value node, const Box& box) {
     ++tiles_;
     const Operands operands = graph_.operands(node);
     const int axis = normalize_axis(graph_.op_as<Gather>(node)->axis, operands[0].rank());
-    return gather_box(machine_.external(operands.value(0)), axis, buffers_.room(step.sources[0]), operands[1].dtype(),
-                      buffers_.fill(step.buffer, box), box);
+    const Room& indices = buffers_.room(step.sources[0]);
+    const Room& result = buffers_.fill(step.buffer, box);
+    if (const Narrator* narrator = machine_.narrator()) {
+      result.mark_written(box);
+      narrator->gather(node, axis, indices, result, box);
+      return box.volume() * result.element_bytes();
+    }
+    return gather_box(machine_.external(operands.value(0)), axis, indices, operands[1].dtype(), result, box);
   }
 
   void compute(ComputeStep& kernel, Value node, const Box& box) {
@@ -100,8 +110,25 @@ class StageRunner {
     for (const int64_t source : step.sources) {
       buffers_.expect_valid(source, Box::whole(graph_.type(stage_.buffers[source].value).shape()));
     }
+    if (const Narrator* narrator = machine_.narrator()) return narrate_draw(*narrator, step, drawing, box);
     const int64_t cycles = drawing.run(source_views(step, buffers_, views_), result, box);
     timeline_.run_on_core(StepKind::draw, drawing.draw(), cycles);
+  }
+
+  void narrate_draw(const Narrator& narrator, const Step& step, const DrawStep& drawing, const Box& box) const {
+    tiles::Generate call{.node = drawing.draw(),
+                         .result = narrator.region(stage_.buffers[step.buffer].value, buffers_.room(step.buffer), box),
+                         .node_strides = drawing.strides(),
+                         .tile_length = step.draw_length};
+    for (const int64_t source : step.sources) {
+      const Value value = stage_.buffers[source].value;
+      call.operands.push_back(narrator.region(value, buffers_.room(source), Box::whole(graph_.type(value).shape())));
+    }
+    if (step.scratch != absent) {
+      call.scratch = step.scratch;
+      call.scratch_bytes = drawing.scratch_bytes();
+    }
+    narrator.visitor().generate(call);
   }
 
   std::vector<Span> addresses_used() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <quantiler/backends/sim/memory.h>
+#include <quantiler/backends/sim/narrator.h>
 #include <quantiler/backends/sim/timeline.h>
 
 namespace quantiler::sim {
@@ -10,7 +10,8 @@ namespace quantiler::sim {
 class Transfer {
  public:
   /// Issues it. Fails if the source is not ready, or if another transfer is using the room.
-  Transfer(StepKind kind, Value value, const Room& from, const Room& to, const Box& box, Timeline& timeline);
+  Transfer(StepKind kind, Value value, const Room& from, const Room& to, const Box& box, Timeline& timeline,
+           Narrator* narrator);
 
   const Room& destination() const { return to_; }
   /// Call it once.
@@ -25,6 +26,8 @@ class Transfer {
   Box box_;
   Memory::Claim claim_;
   int64_t end_cycle_ = 0;
+  Narrator* narrator_;  // May be null.
+  int64_t narrated_id_ = 0;
 };
 
 }  // namespace quantiler::sim
