@@ -93,6 +93,22 @@ TEST_CASE("rescale matches the reference, per tensor and per channel") {
   });
 }
 
+TEST_CASE("rescale matches the reference where the product needs more than 64 bits") {
+  for_each_seed(300, [](Trial& trial) {
+    const auto from = trial.one_of<DType>({DType::i32, DType::u32, DType::i48});
+    const auto end = [&](DType dtype) { return trial.one_of<int64_t>({0, lowest(dtype), highest(dtype)}); };
+    const auto to = trial.one_of<DType>({DType::i8, DType::i32, DType::i48});
+    const Rescale op({.to = TensorAffineType::per_tensor(to, 1, end(to)),
+                      .min = INT64_MIN,
+                      .max = INT64_MAX,
+                      .rounding = trial.one_in(2) ? Rounding::single : Rounding::twice});
+    const Value x = trial.add(trial.tensor(from, {4, 16}), TensorAffineType::per_tensor(from, 1, end(from)));
+    const int64_t least_mantissa = trial.one_of<int64_t>({1, INT32_MAX - 8});
+    const Value mantissas = trial.add(trial.tensor(DType::i32, {16}, least_mantissa, least_mantissa + 8));
+    trial.check(op, {x, mantissas, trial.add(trial.tensor(DType::i8, {16}, 2, 62))});
+  });
+}
+
 TEST_CASE("tables match the reference") {
   for_each_seed(60, [](Trial& trial) {
     const Value x = trial.add(trial.tensor(trial.one_in(2) ? DType::i8 : DType::u8, trial.shape()));
