@@ -4,6 +4,7 @@
 #include <quantiler/ir/ops/normalize.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/structure.h>
+#include <quantiler/ir/state.h>
 #include <quantiler/rewrite/quantization/placement.h>
 #include <quantiler/rewrite/tflite/constraints.h>
 
@@ -24,10 +25,27 @@ std::optional<Interval> clamp_bounds(const Op& op) {
 
 bool commutes_with_rounding(const Op& op) { return op.only_copies() || op.as<Get>() || clamp_bounds(op); }
 
+namespace {
+
+/// The ends of each state, which get one type when that is chosen. A result type that TFLite dictates may propose it.
+std::set<Value> open_state_ends(const Graph& graph, const QuantizeOptions& options) {
+  std::set<Value> ends;
+  for (const StatePorts& state : state_ports(graph)) {
+    const Value input = graph.inputs()[state.input].value;
+    const Value next = graph.outputs()[state.output].value;
+    ends.insert(input);
+    if (options.tensors.contains(input) || !fixed_result_type(graph.op(next))) ends.insert(next);
+  }
+  return ends;
+}
+
+}  // namespace
+
 void constrain(const Graph& graph, QuantizeOptions& options) {
   options.fine = DType::i8;
   options.equalize = false;
 
+  const std::set<Value> state_ends = open_state_ends(graph, options);
   std::vector<Values> users(graph.size());
   std::vector<bool> is_output(graph.size());
   for (const Value value : graph.values()) {
@@ -44,6 +62,7 @@ void constrain(const Graph& graph, QuantizeOptions& options) {
       return graph.op_as<Quantize>(user) || (commutes_with_rounding(graph.op(user)) && is_stated[user.index]);
     });
     if (is_stated[index] || !is_float_tensor(graph, value) || is_stored(graph, value) || op.as<Dequantize>()) continue;
+    if (state_ends.contains(value)) continue;
 
     TypeRequest request{.origin = describe(graph, value)};
     if (const auto fixed = fixed_result_type(op)) {

@@ -33,6 +33,21 @@ Converters all_converters() {
 
 }  // namespace
 
+Ints long_axes(const Shape& shape, size_t most) {
+  Ints axes;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis] != 1) axes.push_back(axis);
+  }
+  if (axes.size() > most) fail("has {} axes longer than 1; for TFLite Micro, {} at most would work", axes.size(), most);
+  return axes.empty() ? Ints{0} : axes;
+}
+
+Shape extents_of(const Shape& shape, const Ints& axes) {
+  Shape extents;
+  for (const int64_t axis : axes) extents.push_back(shape[axis]);
+  return extents;
+}
+
 Conversion::Conversion(const Graph& graph) : graph_(graph), wanted_(graph.size()), codes_(graph.size()) {
   for (uint32_t index = graph.size(); index-- > 0;) {
     const Node& node = graph[{index}];
@@ -205,7 +220,17 @@ Codes Conversion::reshaped(Codes x, const Shape& to) {
 }
 
 Codes Conversion::transposed(Codes x, const Ints& perm) {
-  return std::ranges::is_sorted(perm) ? x : add_copy("TRANSPOSE", {x, integers(perm)}, permute(shape(x), perm));
+  constexpr size_t most_transposed_axes = 5;
+  if (std::ranges::is_sorted(perm)) return x;
+  const Shape result = permute(shape(x), perm);
+  if (perm.size() <= most_transposed_axes) return add_copy("TRANSPOSE", {x, integers(perm)}, result);
+  const Ints axes = long_axes(shape(x), most_transposed_axes);
+  Ints order;
+  for (const int64_t axis : perm) {
+    if (const auto kept = std::ranges::find(axes, axis); kept != axes.end()) order.push_back(kept - axes.begin());
+  }
+  const Codes squeezed = reshaped(x, extents_of(shape(x), axes));
+  return reshaped(add_copy("TRANSPOSE", {squeezed, integers(order)}, permute(shape(squeezed), order)), result);
 }
 
 Codes Conversion::padded(Codes x, const Ints& pads, double fill) {

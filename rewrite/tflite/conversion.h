@@ -8,6 +8,10 @@ namespace quantiler::tflite {
 /// An int8 tensor of the file, with one scale.
 using Codes = int64_t;
 
+/// The axes whose extent is not 1, for a kernel that takes only so many. Fails if there are more.
+Ints long_axes(const Shape& shape, size_t most);
+Shape extents_of(const Shape& shape, const Ints& axes);
+
 /// One graph on its way into a file. A float value, and the codes that it is rounded to, both become Codes.
 class Conversion {
  public:

@@ -17,8 +17,15 @@ namespace {
 constexpr size_t most_axes = 4;
 
 Codes binary(Conversion& to, std::string_view builtin, Ints inputs, const TensorAffineType& type) {
-  to.expect_rank(most_axes);
-  return to.add(builtin, std::move(inputs), to.result_shape(), type);
+  const Shape& result = to.result_shape();
+  if (result.size() <= most_axes) return to.add(builtin, std::move(inputs), result, type);
+  const Ints axes = long_axes(result, most_axes);
+  for (Codes& input : inputs) {
+    Shape shape = to.shape(input);
+    shape.insert(shape.begin(), result.size() - shape.size(), 1);
+    input = to.reshaped(input, extents_of(shape, axes));
+  }
+  return to.reshaped(to.add(builtin, std::move(inputs), extents_of(result, axes), type), result);
 }
 
 Codes arithmetic(Conversion& to, std::string_view builtin) {
@@ -105,7 +112,6 @@ Codes convert_neg(Conversion& to) {
 }
 
 Codes convert_softmax(Conversion& to) {
-  to.expect_rank(most_axes + 1);
   const auto& op = to.op<Softmax>();
   const int rank = to.graph().type(to.node()).rank();
   Ints swap = identity_permutation(rank);

@@ -79,10 +79,7 @@ Codes padded_with_elements(Conversion& to, const Pad& op) {
   return x;
 }
 
-Codes convert_transpose(Conversion& to) {
-  to.expect_rank(most_moved_axes);
-  return to.transposed(to.operand(0), to.op<Transpose>().perm);
-}
+Codes convert_transpose(Conversion& to) { return to.transposed(to.operand(0), to.op<Transpose>().perm); }
 
 /// One image with channels first, seen as five axes that change their order.
 Codes regrouped(Conversion& to, const Shape& parts, const Ints& perm) {

@@ -55,6 +55,8 @@ def functions(net: Net) -> list[str]:
         *(net.op("Pow", net.op("Sigmoid", x), net.constant(exponent)) for exponent in (2, 0.3)),
         net.op("ReduceMin", x, net.constant([1], np.int64)),
         net.op("Softmax", net.reshape(x, 1, 2, 2, 6, 6), axis=2),
+        net.op("Mul", net.reshape(x, 1, 2, 2, 6, 6), net.weights(2, 1, 6)),
+        net.op("Transpose", net.reshape(x, 1, 2, 2, 6, 3, 2), perm=[5, 3, 0, 1, 4, 2]),
     ]
 
 

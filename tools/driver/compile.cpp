@@ -19,6 +19,7 @@
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
 #include <quantiler/tools/driver/internal/quantizing.h>
+#include <quantiler/tools/driver/internal/sensor_input.h>
 #include <quantiler/tools/driver/internal/tflite_arithmetic.h>
 #include <quantiler/tools/report/histograms.h>
 
@@ -86,6 +87,10 @@ Compiled compile_model(const Model& model, const CompileOptions& options) {
                                    .arithmetic = options.accuracy.arithmetic,
                                    .progress = options.progress};
   Graph graph = checked(prepared_graph(model, preparing, trace));
+  const bool has_ranges = options.calibration || options.statistics || !options.accuracy.overrides.empty();
+  if (!has_ranges && is_float_model_with_sensor(source.graph)) {
+    fail("{}: a float model needs samples of the sensor's bytes to calibrate on (--calibrate)", source.name);
+  }
   Quantized quantized = calibrate_and_quantize(graph, source.graph, source.name, options);
   CompileReport report{
       .target = target.name, .calibration_samples = quantized.calibration.samples, .precision = quantized.precision};

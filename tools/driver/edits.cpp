@@ -87,7 +87,14 @@ Graph with_new_ports(const Graph& graph, const Edits& edits) {
     Value next;
   };
   std::vector<Feedback> feedbacks;
+  const auto is_input = [&](const std::string& name) {
+    return std::ranges::count(graph.inputs(), name, &Port::name) > 0;
+  };
   for (const StatePair& pair : edits.state) {
+    if (is_input(pair.output) && !is_input(pair.input)) {
+      fail("the model has no input '{0}' to feed from '{1}'; the input comes second, as in {0}={1}", pair.input,
+           pair.output);
+    }
     feedbacks.push_back({pair.input, input_named(graph.inputs(), pair.input), tensor_named(graph, pair.output)});
   }
   std::vector<Port> outputs = chosen_outputs(graph, edits);
@@ -132,31 +139,36 @@ std::string sensor_name(const Graph& graph, const std::string& name) {
   return name;
 }
 
+Graph edited_graph(const Graph& source, Edits edits) {
+  if (edits.keep_variables && state_ports(source).empty()) {
+    fail("has no variables to keep, as TFLite's LSTM and SVDF have; name the tensors to feed back (--state OUT=IN)");
+  }
+  Graph graph = with_new_ports(source, edits);
+  if (edits.sensor) edits.sensor->name = sensor_name(graph, edits.sensor->name);
+  record_edits(edits, graph);
+  return graph;
+}
+
 Model edited_tflite(const MappedFile& file, const std::string& name, const Edits& edits) {
   TfliteOptions options{.keep_variables = edits.keep_variables, .outputs = edits.outputs};
   for (const StatePair& pair : edits.state) {
     if (!edits.outputs.empty()) options.outputs.push_back(pair.output);
   }
-  return edited(Model::Impl{name, read_tflite(file, name, options), file}.as_model(), edits);
+  Graph graph = read_tflite(file, name, options);
+  if (has_any(edits)) graph = about_file(name, [&] { return edited_graph(graph, edits); });
+  return Model::Impl{name, std::move(graph), file}.as_model();
 }
 
 }  // namespace
 
 Model edited(const Model& model, const Edits& edits) {
   if (!has_any(edits)) return model;
-  const std::string& name = model.impl().name;
-  return about_file(name, [&] {
-    if (has_any(recorded_edits(model.graph()))) fail("has been edited already; make all edits at once");
-    if (edits.keep_variables && state_ports(model.graph()).empty()) {
-      fail(
-          "has no variables to keep, which only TFLite's LSTM and SVDF have; name the tensors to feed back (--state "
-          "OUT=IN)");
-    }
-    Graph graph = with_new_ports(model.graph(), edits);
-    Edits made = edits;
-    if (made.sensor) made.sensor->name = sensor_name(graph, made.sensor->name);
-    record_edits(made, graph);
-    return Model::Impl{name, std::move(graph), model.impl().tflite_file}.as_model();
+  const Model::Impl& source = model.impl();
+  return about_file(source.name, [&] {
+    if (has_any(recorded_edits(source.graph))) fail("has been edited already; make all edits at once");
+    // The reader has made constants of the variables, and has dropped the tensors that no output needs.
+    if (source.tflite_file) return edited_tflite(*source.tflite_file, source.name, edits);
+    return Model::from_graph(edited_graph(source.graph, edits), source.name);
   });
 }
 

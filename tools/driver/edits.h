@@ -28,15 +28,14 @@ struct Edits {
   std::vector<std::string> outputs;  ///< Tensors that replace the model's outputs. Empty keeps those.
   std::optional<SensorInput> sensor;
   std::vector<StatePair> state;
-  bool keep_variables = false;  ///< Those of a TFLite file become state. Only load_edited can do that.
+  bool keep_variables = false;  ///< Those of TFLite's LSTM and SVDF become state.
 };
 
 bool has_any(const Edits& edits);
 
 /// A model can be edited once. Without any edits, this gives it as it is.
 Model edited(const Model& model, const Edits& edits);
-/// Model::load and then edited, except that the operators of a TFLite file that its new outputs do not need are not
-/// read.
+/// Model::load and then edited, except that a TFLite file may have unknown ops that its new outputs do not need.
 Model load_edited(const std::filesystem::path& path, const Edits& edits);
 /// The same with Model::from_bytes.
 Model load_edited(std::span<const std::byte> bytes, const Edits& edits, std::string name = "<model>");

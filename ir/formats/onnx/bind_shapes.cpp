@@ -142,7 +142,8 @@ void require_known_ops(const Graph& graph) {
   const std::vector<bool> is_live = needed_nodes(graph);
   for (const Value value : graph.values()) {
     const auto* opaque = graph.op_as<Opaque>(value);
-    if (opaque && is_live[value.index]) fail("{}: {}", describe(graph, value), opaque->refusal());
+    if (opaque && is_live[value.index])
+      fail("{}: {}; a cut before it would work (--cut-at)", describe(graph, value), opaque->refusal());
   }
 }
 

@@ -1,5 +1,6 @@
 // The record: a version, a count of references, and the bytes of the file between them. Each reference follows the
-// bytes that precede it, and is the number of a constant and its form.
+// bytes that precede it, and is the number of a constant and its form. Those bytes are stored with their runs of zeros
+// counted.
 #include <quantiler/ir/formats/bytes.h>
 #include <quantiler/ir/formats/tflite/kept_file.h>
 #include <quantiler/ir/formats/tflite/schema.h>
@@ -72,6 +73,27 @@ std::map<size_t, Reference> find_references(const Graph& graph, const MappedFile
   return references;
 }
 
+/// Much of what remains is zero points, at eight bytes for each channel. Ends with a run of length 0.
+void write_sparse(ByteWriter& out, std::string_view bytes) {
+  const std::string shortest_run(smallest_reference, '\0');
+  for (size_t zeros = 1; zeros > 0;) {
+    const size_t start = std::min(bytes.find(shortest_run), bytes.size());
+    zeros = std::min(bytes.find_first_not_of('\0', start), bytes.size()) - start;
+    out.string(bytes.substr(0, start));
+    out.natural(zeros);
+    bytes.remove_prefix(start + zeros);
+  }
+}
+
+void append_sparse(ByteReader& in, std::string& file) {
+  for (size_t zeros = 1; zeros > 0;) {
+    file += in.string();
+    zeros = in.below(largest_file, "a run of zeros");
+    if (file.size() + zeros > largest_file) fail("the program's TFLite file takes over the 2 GB that can be exported");
+    file.append(zeros, '\0');
+  }
+}
+
 }  // namespace
 
 void keep_file(Graph& graph, const std::optional<MappedFile>& file) {
@@ -82,7 +104,7 @@ void keep_file(Graph& graph, const std::optional<MappedFile>& file) {
   size_t done = 0;
   for (const auto& [position, reference] : find_references(graph, *file)) {
     if (position < done) continue;
-    pieces.string(file->text().substr(done, position - done));
+    write_sparse(pieces, file->text().substr(done, position - done));
     pieces.natural(reference.constant.index);
     pieces.natural(reference.form);
     done = position + reference.size;
@@ -92,7 +114,7 @@ void keep_file(Graph& graph, const std::optional<MappedFile>& file) {
   record.natural(kept_file_version);
   record.natural(count);
   record.raw(pieces.bytes());
-  record.string(file->text().substr(done));
+  write_sparse(record, file->text().substr(done));
   graph.metadata()[kept_file_key] = as_text(record.bytes());
 }
 
@@ -105,13 +127,12 @@ std::optional<std::string> kept_file(const Graph& graph) {
   }
   std::string file;
   for (size_t left = in.count(); left > 0; --left) {
-    file += in.string();
+    append_sparse(in, file);
     const Tensor* constant = graph.constant({static_cast<uint32_t>(in.below(graph.size(), "a value"))});
     if (constant == nullptr) fail("the program's TFLite file refers to weights that it does not have");
     file += in_form(*constant, in.below(forms_of(*constant), "a form of weights"));
-    if (std::ssize(file) > largest_file) fail("the program's TFLite file takes over the 2 GB that can be exported");
   }
-  file += in.string();
+  append_sparse(in, file);
   return file;
 }
 

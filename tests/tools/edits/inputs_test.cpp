@@ -109,6 +109,7 @@ TEST_CASE_METHOD(Shell, "a cut leaves later nodes, and the inputs that only they
   refuses("--sensor x --scale 0", "must be positive");
   refuses("--sensor x --channel-order 0,0,1,2", "each of 0 to 3 once");
   refuses("--sensor x --interleaved", "needs 3 axes");
+  CHECK_THAT(fails("compile digits.onnx --scale 0.0625 -o m.qtp"), Mentions("--calibrate"));
 }
 
 }  // namespace quantiler::test

@@ -172,6 +172,29 @@ TEST_CASE_METHOD(Stream, "a state's initial values hold on every engine, in C an
   CHECK(result_in_c(wanted.shape()) == wanted);
 }
 
+TEST_CASE_METHOD(Stream, "TFLite's arithmetic gives both ends of a state one type, whatever feeds it") {
+  const std::string next = GENERATE("x", "y", "bent");
+  write_file_atomically(folder / "m.qir",
+                        "graph(%x: f32[1,2], %s: f32[1,2]) {\n%bent = tanh %x\n%k = constant f32[] 0.5\n"
+                        "%half = mul %s, %k\n%y = sub %bent, %half\nreturn %y\n}");
+  const std::string tensors = GENERATE("{}", R"({"s": {"range": [-2, 2]}})");
+  write_file_atomically(folder / "types.json",
+                        R"({"format": "quantiler-overrides", "version": 1, "tensors": )" + tensors + "}");
+  succeeds("compile m.qir --calibrate x.npy --arithmetic tflite --overrides types.json -o m.qtp --state " + next +
+           "=s");
+  succeeds("verify m.qir m.qtp --input x.npy --tolerance 0.05");
+}
+
+TEST_CASE("a cut keeps only the state that it needs") {
+  Graph graph =
+      parse_text("graph(%x: f32[1], %s: f32[1], %t: f32[1]) {\n%a = add %x, %s\n%y = add %a, %t\nreturn %y\n}");
+  add_state(graph, "s", graph.inputs()[0].value);
+  add_state(graph, "t", graph.outputs()[0].value);
+  const driver::Model cut = driver::edited(driver::Model::from_graph(graph), {.outputs = {"a"}});
+  CHECK(checked_state_ports(cut.graph()).size() == 1);
+  CHECK(cut.graph().inputs().size() == 2);
+}
+
 TEST_CASE_METHOD(Stream, "a state that cannot work is refused") {
   const auto refuses = [&](const std::string& options, const std::string& cause) {
     const std::string message = fails("compile cell.qir --calibrate x.npy -o cell.qtp " + options);
@@ -181,6 +204,7 @@ TEST_CASE_METHOD(Stream, "a state that cannot work is refused") {
   refuses("--state next", "such as h_out=h_in");
   refuses("--state nxt=h", "the nearest name is 'next'");
   refuses("--state next=g", "no input 'g'");
+  refuses("--state h=next", "as in next=h");
   refuses("--state y=h", "is f32[1,3], but is fed f32[1,2]");
   refuses("--state next=h --state s=h", "fed back twice");
   refuses("--keep-variables", "has no variables");

@@ -238,6 +238,13 @@ Graph with_sensor_input(Graph graph, Preprocessing preprocessing) {
   return without_dead_nodes(result);
 }
 
+bool is_float_model_with_sensor(const Graph& graph) {
+  const auto has_codes = [&](Value value) {
+    return !graph[value].type.is_tuple() && graph.type(value).affine() && !graph.constant(value);
+  };
+  return recorded_edits(graph).sensor && std::ranges::none_of(graph.values(), has_codes);
+}
+
 Shape shape_before_edits(const Edits& edits, const TensorSpec& input) {
   const auto rank = static_cast<int>(input.shape.size());
   const bool is_interleaved = edits.sensor && edits.sensor->name == input.name && edits.sensor->interleaved;
