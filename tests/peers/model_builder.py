@@ -147,15 +147,9 @@ class Model:
         return self.fill(bias, self.rng.integers(-largest, largest, length))
 
     def op(
-        self,
-        name: str,
-        inputs: Sequence[Tensor | None],
-        outputs: Sequence[Tensor],
-        options: str = "",
-        shown: bool = True,
-        **fields: Any,
+        self, name: str, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor], options: str = "", **fields: Any
     ) -> None:
-        """Adds an op whose outputs, if shown, are the model's. `options` names a schema table, less its suffix."""
+        """Adds an op whose outputs are the model's. `options` names a table of the schema, less its suffix."""
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
@@ -172,7 +166,12 @@ class Model:
                 setattr(op.builtinOptions, field, value)
         self._file.operatorCodes.append(code)
         self._graph.operators.append(op)
-        self._graph.outputs += op.outputs if shown else []
+        self._graph.outputs += op.outputs
+
+    def hide(self, tensor: Tensor) -> Tensor:
+        """Makes the result of an op no output of the model."""
+        self._graph.outputs.remove(tensor.index)
+        return tensor
 
     def variable(self, start: Tensor | None) -> Tensor:
         """The handle of a new resource variable, to which a subgraph that runs once gives the constant `start`."""
@@ -180,8 +179,8 @@ class Model:
 
         def handle() -> Tensor:
             tensor = self.tensor([], "resource")
-            self.op("VAR_HANDLE", [], [tensor], "VarHandle", shown=False, container="", sharedName=name)
-            return tensor
+            self.op("VAR_HANDLE", [], [tensor], "VarHandle", container="", sharedName=name)
+            return self.hide(tensor)
 
         if start:
             if len(self._file.subgraphs) == 1:

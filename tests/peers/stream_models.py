@@ -57,11 +57,11 @@ def float_variables(model: Model) -> None:
     handle = model.variable(model.fill(model.like(real)))
     past, kept = model.activation(x.shape), model.like(real)
     total = model.pick(model.like(past), model.activation(x.shape))
-    model.op("READ_VARIABLE", [handle], [real], shown=False)
-    model.op("QUANTIZE", [real], [past])
+    model.op("READ_VARIABLE", [handle], [real])
+    model.op("QUANTIZE", [model.hide(real)], [past])
     model.op("ADD", [x, past], [total], "Add")
-    model.op("DEQUANTIZE", [total], [kept], shown=False)
-    model.op("ASSIGN_VARIABLE", [handle, kept], [])
+    model.op("DEQUANTIZE", [total], [kept])
+    model.op("ASSIGN_VARIABLE", [handle, model.hide(kept)], [])
 
 
 VARIABLE_RECIPES: list[tuple[Callable[[Model], None], str]] = [

@@ -36,7 +36,10 @@ std::string importer_sections() {
     text += fmt::format("## ONNX, {}\n\n{}\n\n", domain.empty() ? "standard domain" : domain,
                         listed(onnx::Importers::builtin().names(domain), line_length));
   }
-  return text + fmt::format("## TFLite\n\n{}\n\n", listed(tflite::importers().names(), line_length));
+  return text +
+         fmt::format(
+             "## TFLite\n\n{}\n\nThe ops of [resource variables](streaming.md#tflite-variables) are read too.\n\n",
+             listed(tflite::importers().names(), line_length));
 }
 
 std::string op_rows() {
