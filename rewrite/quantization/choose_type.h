@@ -5,6 +5,9 @@
 
 namespace quantiler {
 
+/// A type of 16 bits has room to spare, so it covers several times the range that calibration saw.
+inline Interval with_headroom(const Interval& seen) { return seen * Interval{4, 4}; }
+
 /// Covers the range, and zero exactly. A signed type of 16 bits or more is symmetric, as integer kernels need.
 TensorAffineType type_for_range(DType storage, Interval range);
 

@@ -3,6 +3,7 @@
 #include <quantiler/ir/ops/detail/numbers.h>
 #include <quantiler/ir/ops/normalize.h>
 #include <quantiler/rewrite/quantization/equalize.h>
+#include <quantiler/rewrite/quantization/op_kinds.h>
 
 namespace quantiler {
 namespace {

@@ -1,9 +1,7 @@
 #include <quantiler/analysis/affine_propagation.h>
 #include <quantiler/analysis/clipped_range.h>
-#include <quantiler/analysis/patches.h>
 #include <quantiler/analysis/ranges.h>
-#include <quantiler/analysis/useful_ranges.h>
-#include <quantiler/ir/ops/detail/numbers.h>
+#include <quantiler/analysis/real_values.h>
 #include <quantiler/ir/ops/elementwise.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/random/random_values.h>
@@ -11,22 +9,13 @@
 #include <quantiler/rewrite/quantization/edges.h>
 #include <quantiler/rewrite/quantization/equalize.h>
 #include <quantiler/rewrite/quantization/flat_ends.h>
+#include <quantiler/rewrite/quantization/op_kinds.h>
+#include <quantiler/rewrite/quantization/round_layer.h>
+#include <quantiler/rewrite/quantization/uncalibrated.h>
 #include <quantiler/rewrite/quantize.h>
-#include <quantiler/rewrite/square.h>
 
 namespace quantiler {
 namespace {
-
-// A fine type has bits to spare, so it covers this many times the range that calibration saw.
-constexpr double fine_headroom = 4;
-
-Tensor rounding_errors(const Tensor& weights, const QuantizationPlan::Weights& rounded) {
-  Tensor errors = dequantize(rounded.codes, rounded.type);
-  const Tensor exact = detail::convert(weights, DType::f32);
-  const std::span<float> elements = errors.mutable_data<float>();
-  std::ranges::transform(elements, exact.data<float>(), elements.begin(), std::minus());
-  return errors;
-}
 
 class Planner {
  public:
@@ -39,6 +28,7 @@ class Planner {
         equalizable_(find_equalizable(graph, placements_)),
         flat_ends_(graph, placements_),
         ranges_(graph),
+        uncalibrated_(graph, placements_, ranges_, options.fine),
         grids_(graph.size()) {
     // Equalizing would change the weights that a given scale or range was meant for.
     for (const auto& [layer, request] : options.weights) {
@@ -82,9 +72,7 @@ class Planner {
     const bool is_fine = placement.demand == Demand::fine || options_.widened.contains(value);
     const DType storage = is_fine ? options_.fine : options_.activations;
     if (const auto request = requests_.find(value); request != requests_.end()) {
-      // A scale or a zero point must not change its meaning with the width that we would have chosen.
-      const bool is_coded = !request->second.scales.empty() || request->second.zero_point;
-      grid = as_requested(value, request->second, request->second.storage.value_or(is_coded ? DType::i8 : storage));
+      grid = as_requested(value, request->second, request->second.storage_or(storage));
       plan_.values.emplace(value, *grid);
       return;
     }
@@ -109,8 +97,7 @@ class Planner {
 
   Interval calibrated_range(Value value, DType storage) {
     if (bit_width(storage) <= 8) return flat_ends_.trimmed(value, clipped_range(*seen(value), options_.ranges));
-    const Interval range = seen(value)->range() * Interval{fine_headroom, fine_headroom};
-    return flat_ends_.trimmed(value, clamp(range, ranges_.of(value)));
+    return flat_ends_.trimmed(value, clamp(with_headroom(seen(value)->range()), ranges_.of(value)));
   }
 
   TensorAffineType equalize(Value value, const TensorAffineType& shared) {
@@ -134,14 +121,6 @@ class Planner {
     for (const double scale : plan_.values.at(value).scales())
       factors.push_back(scale / plan_.read_as.at(value).scale());
     return factors;
-  }
-
-  // As the layer reads its input. Empty if it is not known.
-  std::vector<double> mean_patch(Value layer, const std::vector<double>& factors) const {
-    std::vector<double> patch = seen(layer) ? seen(layer)->mean_patch() : std::vector<double>{};
-    if (factors.empty()) return patch;
-    for (size_t i = 0; i < patch.size(); ++i) patch[i] /= factors[i * factors.size() / patch.size()];
-    return patch;
   }
 
   std::optional<TensorAffineType> implied_grid(Value value) const {
@@ -179,67 +158,17 @@ class Planner {
     }
     // A draw's range follows from its distribution, where a few samples would cut its tails.
     const bool is_drawn = placements_[value.index].origin == Origin::generated && ranges_.of(value).is_bounded();
-    if (!statistics || is_drawn) return choose_without_statistics(value, storage);
+    if (!statistics || is_drawn) {
+      const Values joined = copied_operands(graph_, value);
+      const auto has_grid = [&](Value part) { return grid_of(part) != nullptr; };
+      return uncalibrated_.choose(value, storage, !joined.empty() && std::ranges::all_of(joined, has_grid));
+    }
     if (bit_width(storage) <= 8 && !statistics->levels().empty()) return type_for_levels(storage, statistics->levels());
     return type_for_range(storage, calibrated_range(value, storage));
   }
 
-  std::optional<TensorAffineType> choose_without_statistics(Value value, DType storage) {
-    const Placement& placement = placements_[value.index];
-    // Exact sums can be dequantized as they are, which beats a guessed range.
-    const bool copies_draws = std::ranges::any_of(copied_operands(graph_, value), [&](Value part) {
-      return placements_[part.index].origin == Origin::generated;
-    });
-    if (useful_.empty()) useful_ = useful_ranges(graph_, ranges_);
-    const Interval range = clamp(ranges_.of(value), useful_[value.index]);
-    const bool has_only_type_limits = !useful_[value.index].is_bounded() && range.magnitude() >= INT32_MAX;
-    if (graph_.op_as<Cast>(value) && !is_float_tensor(graph_, graph_.operand(value, 0))) {
-      if (const auto type = type_for_whole_numbers(range)) return type;
-      // Wide integers that nothing bounds are masks, counts and positions, which any coarser step would erase.
-      if (has_only_type_limits) return TensorAffineType::per_tensor(DType::i16, 1);
-    }
-    // A grid over such bounds would round every usual value to zero.
-    if (has_only_type_limits && !placement.input) return std::nullopt;
-    // Likewise for users that take operands of any width.
-    const bool can_stay_wide = placement.only_for_output || (!placement.is_read_narrow && !placement.input);
-    const bool is_exact = placement.origin == Origin::wide || squared_operand(graph_, value);
-    if (can_stay_wide && is_exact && !copies_draws) return std::nullopt;
-    if (range.is_bounded() && range.magnitude() <= std::numeric_limits<float>::max()) {
-      // Bounds are far wider than the usual values, so 8 bits would erase those.
-      const Values joined = copied_operands(graph_, value);
-      const bool joins_codes =
-          !joined.empty() && std::ranges::all_of(joined, [&](Value part) { return grid_of(part); });
-      const bool is_loose = placement.origin == Origin::table || placement.origin == Origin::input ||
-                            (placement.origin == Origin::wide && !joins_codes);
-      return type_for_range(is_loose ? options_.fine : storage, range);
-    }
-    if (placement.input && !placement.only_for_output) {
-      // A quantize on another branch tells what its maker's calibration saw of the input.
-      if (const auto stated = range_stated_for(*placement.input)) {
-        return type_for_range(options_.fine, *stated * Interval{fine_headroom, fine_headroom});
-      }
-      const auto port = std::ranges::find(graph_.inputs(), *placement.input, &Port::value);
-      fail("the float input '{}' has no known range; give sample data with --calibrate", port->name);
-    }
-    return std::nullopt;
-  }
-
-  std::optional<Interval> range_stated_for(Value input) {
-    if (stated_ranges_.empty()) {
-      for (const Value value : graph_.values()) {
-        const auto* quantize = graph_.op_as<Quantize>(value);
-        if (!quantize || quantize->to.is_dynamic() || bit_width(quantize->to.storage()) > 16) continue;
-        const Placement& operand = placements_[graph_.operand(value, 0).index];
-        if (operand.origin == Origin::input) stated_ranges_.emplace(*operand.input, unsaturated_range(quantize->to));
-      }
-    }
-    const auto entry = stated_ranges_.find(input);
-    return entry != stated_ranges_.end() ? std::optional(entry->second) : std::nullopt;
-  }
-
   void plan_weights(Value layer) {
-    const auto channels = output_channels(graph_, layer);
-    if (!channels) return;
+    if (!output_channels(graph_, layer)) return;
     const Value input = graph_.operand(layer, 0);
     const Tensor* stored = graph_.constant(graph_.operand(layer, 1));
     const TensorAffineType* grid = grid_of(input);
@@ -247,26 +176,16 @@ class Planner {
     const TypeRequest request = given != options_.weights.end() ? given->second : TypeRequest();
     if (!stored || stored->size() == 0 || !grid || grid->is_dynamic()) {
       if (given == options_.weights.end()) return;
-      fail("{}: the layer's input has no fixed scale, so its weights get no type; give --calibrate", request.origin);
+      fail("{}: the layer's input has no fixed scale, so its weights get no type; give sample data (--calibrate)",
+           request.origin);
     }
 
-    const std::vector<double> factors = channel_factors(input);
-    const Tensor weights = factors.empty() ? *stored : scale_input_channels(graph_, layer, factors);
-    auto bias = stored_bias(graph_, layer, *channels);
-    const double input_scale = std::abs(std::ranges::min(grid->scales()));
-    const auto choose_type = [&] {
-      return type_for_weights(request.storage.value_or(DType::i8), weights, *channels,
-                              bias.value_or(std::vector<double>(channels->count)), input_scale);
-    };
-    const TensorAffineType type =
-        requested_weight_type(request, in_context([&] { return describe(graph_, layer); }, choose_type));
-    const auto& rounded = plan_.weights[layer] = {quantize(weights, type), type};
-
-    const std::vector<double> patch = mean_patch(layer, factors);
-    if (!options_.correct_bias || !bias || patch.empty()) return;
-    const std::vector<double> errors = mean_results(graph_, layer, rounding_errors(weights, rounded), patch);
-    for (int64_t channel = 0; channel < channels->count; ++channel) (*bias)[channel] -= errors[channel];
-    plan_.biases.emplace(layer, Tensor::from_reals(weights.dtype(), {channels->count}, *bias));
+    const LayerInput seen_input{.scale = std::abs(std::ranges::min(grid->scales())),
+                                .factors = channel_factors(input),
+                                .statistics = options_.correct_bias ? seen(layer) : nullptr};
+    RoundedLayer rounded = round_layer(graph_, layer, request, seen_input);
+    plan_.weights[layer] = {std::move(rounded.codes), std::move(rounded.type)};
+    if (rounded.bias) plan_.biases.emplace(layer, std::move(*rounded.bias));
   }
 
   const Graph& graph_;
@@ -277,8 +196,7 @@ class Planner {
   std::vector<Equalizing> equalizable_;
   FlatEnds flat_ends_;
   RangeAnalysis ranges_;
-  std::map<Value, Interval> stated_ranges_;
-  std::vector<Interval> useful_;                        // Worked out at the first value that has no statistics.
+  UncalibratedTypes uncalibrated_;
   std::vector<std::optional<TensorAffineType>> grids_;  // Those that the graph states, and those chosen so far.
   QuantizationPlan plan_;
 };

@@ -2,6 +2,7 @@
 #include <quantiler/analysis/output_channels.h>
 #include <quantiler/ir/formats/stored.h>
 #include <quantiler/ir/ops/elementwise.h>
+#include <quantiler/rewrite/quantization/op_kinds.h>
 #include <quantiler/rewrite/quantization/overrides.h>
 #include <quantiler/rewrite/quantization/placement.h>
 

@@ -2,21 +2,19 @@
 #include <quantiler/analysis/clipped_range.h>
 #include <quantiler/analysis/real_values.h>
 #include <quantiler/ir/state.h>
+#include <quantiler/rewrite/quantization/choose_type.h>
 #include <quantiler/rewrite/quantization/state_types.h>
 
 namespace quantiler {
 namespace {
-
-// A stream may run for longer than any that calibration saw, and 16 bits have room to spare.
-constexpr double state_headroom = 4;
 
 Interval seen_range(const Values& ends, DType storage, const Statistics& statistics, const RangeOptions& method) {
   std::optional<Interval> range;
   for (const Value end : ends) {
     const auto seen = statistics.find(end);
     if (seen == statistics.end() || seen->second.samples() == 0) continue;
-    const Interval part = bit_width(storage) <= 8 ? clipped_range(seen->second, method)
-                                                  : seen->second.range() * Interval{state_headroom, state_headroom};
+    const Interval part =
+        bit_width(storage) <= 8 ? clipped_range(seen->second, method) : with_headroom(seen->second.range());
     range = hull(range.value_or(part), part);
   }
   return range.value_or(Interval());
@@ -38,8 +36,7 @@ TensorAffineType shared_type(const std::string& name, const Values& ends, const 
     fail("{} has an override at both ends, which share one type; keep one of the two", request.origin);
   }
   if (const auto end = std::ranges::find_if(ends, given); end != ends.end()) request = options.tensors.at(*end);
-  const bool is_coded = !request.scales.empty() || request.zero_point;
-  const DType storage = request.storage.value_or(is_coded ? DType::i8 : options.activations);
+  const DType storage = request.storage_or(options.activations);
   return requested_type(request, storage, seen_range(ends, storage, statistics, options.ranges));
 }
 

@@ -22,7 +22,7 @@ TensorAffineType requested_type(const TypeRequest& request, DType storage, const
     }
     const Interval covered = request.range.value_or(range);
     if (covered.magnitude() > std::numeric_limits<float>::max()) {
-      fail("its range is not known; give a range or a scale as an override, or sample data with --calibrate");
+      fail("its range is not known; give a range or a scale as an override, or sample data (--calibrate)");
     }
     if (!request.zero_point) return type_for_range(storage, covered);
     const int64_t zero_point = std::clamp(*request.zero_point, lowest(storage), highest(storage));

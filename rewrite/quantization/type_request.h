@@ -17,6 +17,8 @@ struct TypeRequest {
   std::string origin;  ///< Starts every error, such as "overrides.json: tensors.x".
 
   bool asks_only_storage() const { return scales.empty() && !zero_point && !range; }
+  /// A scale or a zero point alone is one of i8: its meaning must not change with the width that is `usual`.
+  DType storage_or(DType usual) const { return storage.value_or(!scales.empty() || zero_point ? DType::i8 : usual); }
 };
 
 /// One scale for the whole tensor. `range` is what it would otherwise cover, and may be unbounded if it is not needed.

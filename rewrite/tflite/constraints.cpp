@@ -5,7 +5,7 @@
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/structure.h>
 #include <quantiler/ir/state.h>
-#include <quantiler/rewrite/quantization/placement.h>
+#include <quantiler/rewrite/quantization/op_kinds.h>
 #include <quantiler/rewrite/tflite/constraints.h>
 
 namespace quantiler::tflite {
