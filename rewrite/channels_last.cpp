@@ -3,6 +3,7 @@
 #include <quantiler/ir/ops/movement.h>
 #include <quantiler/ir/ops/pool.h>
 #include <quantiler/rewrite/channels_last.h>
+#include <quantiler/rewrite/rules/join.h>
 #include <quantiler/rewrite/rules/views.h>
 #include <quantiler/rewrite/simplify.h>
 
@@ -173,10 +174,7 @@ class LayoutConverter {
 Graph to_layout(Graph graph, Layout layout, const RuleTrace& trace) {
   graph = apply_rules(std::move(graph), transpose_enabling_rules(), trace);
   graph = LayoutConverter(graph, layout).run();
-  Rules clean_up;
-  for (const auto subject : {constant_rules, no_op_rules, view_rules, transpose_removal_rules}) {
-    std::ranges::move(subject(), std::back_inserter(clean_up));
-  }
+  const Rules clean_up = joined_rules({constant_rules(), no_op_rules(), view_rules(), transpose_removal_rules()});
   return apply_rules(std::move(graph), clean_up, trace);
 }
 

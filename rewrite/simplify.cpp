@@ -1,15 +1,12 @@
 #include <quantiler/rewrite/apply_rules.h>
+#include <quantiler/rewrite/rules/join.h>
 #include <quantiler/rewrite/simplify.h>
 
 namespace quantiler {
 
 Rules simplify_rules() {
-  Rules all;
-  for (const auto subject :
-       {no_op_rules, constant_rules, view_rules, qdq_rules, batch_norm_rules, bias_rules, pad_rules}) {
-    std::ranges::move(subject(), std::back_inserter(all));
-  }
-  return all;
+  return joined_rules(
+      {no_op_rules(), constant_rules(), view_rules(), qdq_rules(), batch_norm_rules(), bias_rules(), pad_rules()});
 }
 
 Graph simplify(Graph graph) { return apply_rules(std::move(graph), simplify_rules()); }

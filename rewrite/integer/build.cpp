@@ -2,16 +2,14 @@
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/view.h>
 #include <quantiler/rewrite/integer/build.h>
+#include <quantiler/rewrite/rules/views.h>
 
 #include <cfloat>
 
 namespace quantiler::lowering {
 
 Value reshaped(const Match& m, Value value, const Shape& shape) {
-  if (m.type(value).shape() == shape) return value;
-  Reshape reshape(shape);
-  reshape.allow_zero = element_count(shape) == 0;
-  return m.add(reshape, {value});
+  return m.type(value).shape() == shape ? value : m.add(reshape_to(shape), {value});
 }
 
 Value transposed(const Match& m, Value value, const Ints& perm) {
@@ -20,6 +18,10 @@ Value transposed(const Match& m, Value value, const Ints& perm) {
 
 Value retyped(const Match& m, Value value, const std::optional<TensorAffineType>& type) {
   return m.type(value).affine() == type ? value : m.add(Retype(type), {value});
+}
+
+Value cast_to(const Match& m, Value value, DType dtype) {
+  return m.type(value).dtype() == dtype ? value : m.add(Cast(dtype), {value});
 }
 
 Value with_rank(const Match& m, Value value, int rank) {

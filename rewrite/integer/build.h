@@ -6,10 +6,11 @@
 
 namespace quantiler::lowering {
 
-/// These three add nothing if the value is already as wanted.
+/// These four add nothing if the value is already as wanted.
 Value reshaped(const Match& m, Value value, const Shape& shape);
 Value transposed(const Match& m, Value value, const Ints& perm);
 Value retyped(const Match& m, Value value, const std::optional<TensorAffineType>& type);
+Value cast_to(const Match& m, Value value, DType dtype);
 
 /// With axes of extent 1 in front, as broadcasting would add them.
 Value with_rank(const Match& m, Value value, int rank);

@@ -6,8 +6,7 @@
 #include <quantiler/ir/ops/structure.h>
 #include <quantiler/rewrite/integer/build.h>
 #include <quantiler/rewrite/integer/rules.h>
-
-#include <numeric>
+#include <quantiler/rewrite/rules/views.h>
 
 namespace quantiler {
 namespace {
@@ -35,16 +34,6 @@ Value picked(const Match& m, Value x, int axis, const Ints& positions) {
   }
   if (is_repetition) return repeated(m, x, axis, count, false);
   return m.add(Gather(axis), {x, m.constant(Tensor::from_integers(DType::i32, {std::ssize(positions)}, positions))});
-}
-
-Rewrite split_to_slice(const Match& m) {
-  const Split& split = m.op<Split>(m["split"]);
-  const int64_t index = m.op<Get>(m.root()).index;
-  Slice slice;
-  slice.axes = {split.axis};
-  slice.starts = {std::accumulate(split.sizes.begin(), split.sizes.begin() + index, int64_t{0})};
-  slice.ends = {slice.starts[0] + split.sizes[index]};
-  return m.add(slice, {m["x"]});
 }
 
 Rewrite tile_to_broadcast(const Match& m) {
@@ -152,13 +141,7 @@ Rules canonical_movement_rules() {
           %y = resize %x, scales=[1,1,2,4], mode=linear
           return %y })",
        .rewrite = resize_integers_as_codes},
-      {.name = "split-to-slice",
-       .pattern = "get(split: split(x))",
-       .example = R"(graph(%x: f32[2,6]) {
-          %parts = split %x, axis=1, sizes=[1,3,2]
-          %y = get %parts, index=1
-          return %y })",
-       .rewrite = split_to_slice},
+      split_to_slice_rule(),
       {.name = "tile-to-broadcast",
        .pattern = "tile(x)",
        .example = on_image("tile %x, repeats=[2,1,3,2]"),

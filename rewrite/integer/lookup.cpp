@@ -7,9 +7,6 @@
 namespace quantiler::lowering {
 namespace {
 
-// The codes from one knot of a 16-bit table to the next.
-constexpr int64_t segment_codes = 128;
-
 // The hull of the finite values that codes in `reachable` pick.
 Interval finite_range(const Tensor& values, DType storage, const Interval& reachable) {
   std::optional<Interval> range;
@@ -85,6 +82,21 @@ Value interpolated(const Match& m, Value x, const Tensor& function, const Interv
   return m.add(Table(TensorAffineType::per_tensor(DType::i32, as_scale(scale / segment_codes))), {x, table});
 }
 
+// The affine type under which the codes already stand for `values`, if there is one.
+std::optional<TensorAffineType> linear_type(DType storage, const Tensor& values) {
+  const std::vector<double> reals = values.reals();
+  const double scale = (reals.back() - reals.front()) / static_cast<double>(reals.size() - 1);
+  if (!std::isnormal(static_cast<float>(scale))) return std::nullopt;
+  const double zero_index = std::round(-reals.front() / scale);
+  if (zero_index < 0 || zero_index >= static_cast<double>(reals.size())) return std::nullopt;
+  for (size_t index = 0; index < reals.size(); ++index) {
+    const double expected = (static_cast<double>(index) - zero_index) * scale;
+    const bool is_close = std::abs(reals[index] - expected) <= 1e-6 * (std::abs(expected) + std::abs(scale));
+    if (!is_close) return std::nullopt;
+  }
+  return TensorAffineType::per_tensor(storage, as_scale(scale), lowest(storage) + static_cast<int64_t>(zero_index));
+}
+
 // x under a clamp and a new type, if the values are linear between two flat ends, as those of relu are.
 std::optional<Value> as_clamp(const Match& m, Value x, const Tensor& values) {
   int64_t first = 0;
@@ -124,20 +136,6 @@ Tensor values_of(const TensorAffineType& type, double (*function)(double)) {
   std::vector<double> values = dequantize(all_codes(type.storage()), type).reals();
   std::ranges::transform(values, values.begin(), function);
   return Tensor::from_reals(DType::f64, {std::ssize(values)}, values);
-}
-
-std::optional<TensorAffineType> linear_type(DType storage, const Tensor& values) {
-  const std::vector<double> reals = values.reals();
-  const double scale = (reals.back() - reals.front()) / static_cast<double>(reals.size() - 1);
-  if (!std::isnormal(static_cast<float>(scale))) return std::nullopt;
-  const double zero_index = std::round(-reals.front() / scale);
-  if (zero_index < 0 || zero_index >= static_cast<double>(reals.size())) return std::nullopt;
-  for (size_t index = 0; index < reals.size(); ++index) {
-    const double expected = (static_cast<double>(index) - zero_index) * scale;
-    const bool is_close = std::abs(reals[index] - expected) <= 1e-6 * (std::abs(expected) + std::abs(scale));
-    if (!is_close) return std::nullopt;
-  }
-  return TensorAffineType::per_tensor(storage, as_scale(scale), lowest(storage) + static_cast<int64_t>(zero_index));
 }
 
 Value tabulated(const Match& m, Value x, const Tensor& values, const TensorAffineType& to) {

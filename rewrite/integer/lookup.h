@@ -6,6 +6,9 @@
 
 namespace quantiler::lowering {
 
+/// The codes from one knot of a 16-bit table to the next.
+inline constexpr int64_t segment_codes = 128;
+
 /// A real function of an i8 or i16 operand, as its value for every code from the lowest up.
 /// A chain of elementwise ops grows into one of these, which then becomes a single integer table.
 /// It never outlives to_integer.
@@ -23,9 +26,6 @@ struct Lookup : OpDef<Lookup> {
 
 /// The function's value at every code of an 8- or 16-bit type, from the lowest up.
 Tensor values_of(const TensorAffineType& type, double (*function)(double));
-
-/// The affine type under which the codes already stand for `values`, if there is one.
-std::optional<TensorAffineType> linear_type(DType storage, const Tensor& values);
 
 /// Codes of the per-tensor type `to` for values[x]. Exact for an 8-bit x, and interpolated for an i16.
 Value tabulated(const Match& m, Value x, const Tensor& values, const TensorAffineType& to);

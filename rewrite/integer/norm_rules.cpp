@@ -44,6 +44,13 @@ Value row_means(const Match& m, Value x) {
 
 Value leading_zeros(const Match& m, Value x) { return m.add(Unary(UnaryKind::clz), {x}); }
 
+// A function of positive i32s that have been shifted up to their top bits, by a 16-bit table.
+Value function_of_mantissa(const Match& m, Value mantissa, double (*function)(double)) {
+  const TensorAffineType index = TensorAffineType::per_tensor(DType::i16, 0x1p15F, INT16_MIN);
+  const Value codes = requantized(m, retyped(m, mantissa, TensorAffineType::per_tensor(DType::i32, 1)), index);
+  return tabulated(m, codes, values_of(index, function));
+}
+
 // 1 / sqrt(x) for positive i32s, as codes that still have to be shifted left by `shift`, which is at most 15.
 struct InverseRoot {
   Value codes;
@@ -53,10 +60,8 @@ struct InverseRoot {
 InverseRoot inverse_root(const Match& m, Value x) {
   const Value half = binary(m, BinaryKind::shift_right, binary(m, BinaryKind::sub, leading_zeros(m, x), 1), 1);
   const Value mantissa = binary(m, BinaryKind::shift_left, x, binary(m, BinaryKind::add, half, half));
-  const TensorAffineType index = TensorAffineType::per_tensor(DType::i16, 0x1p15F, INT16_MIN);
-  const Value codes = requantized(m, retyped(m, mantissa, TensorAffineType::per_tensor(DType::i32, 1)), index);
   const auto function = [](double value) { return 1 / std::sqrt(std::max(value, 0x1p29)); };
-  return {tabulated(m, codes, values_of(index, function)), half};
+  return {function_of_mantissa(m, mantissa, function), half};
 }
 
 Rewrite lower_layer_norm(const Match& m) {
@@ -146,10 +151,8 @@ Rewrite lower_logarithm(const Match& m) {
   const Value x = m.add(Clip({.min = least}), {retyped(m, wide, std::nullopt)});
   const Value spare = m.add(Clip({0, 30}), {binary(m, BinaryKind::sub, leading_zeros(m, x), 1)});
   const Value mantissa = binary(m, BinaryKind::shift_left, x, spare);
-  const TensorAffineType index = TensorAffineType::per_tensor(DType::i16, 0x1p15F, INT16_MIN);
-  const Value entries = requantized(m, retyped(m, mantissa, TensorAffineType::per_tensor(DType::i32, 1)), index);
   const auto function = [](double value) { return std::log(std::max(value * 0x1p-30, 0.5)); };
-  const Value log_mantissa = dequantized(m, tabulated(m, entries, values_of(index, function)));
+  const Value log_mantissa = dequantized(m, function_of_mantissa(m, mantissa, function));
   const Value log_steps = binary(m, BinaryKind::sub, log_mantissa, dequantized(m, spare, std::numbers::ln2));
   return binary(m, BinaryKind::add, log_steps, std::log(step * 0x1p30));
 }

@@ -12,8 +12,6 @@ namespace {
 
 using namespace lowering;
 
-Value cast_to(const Match& m, Value x, DType to) { return m.type(x).dtype() == to ? x : m.add(Cast(to), {x}); }
-
 // The integers as codes of scale 1: i8 if a zero point can bring their range into it, and otherwise i16.
 std::optional<Value> as_codes(const Match& m, Value x) {
   const Interval range = hull(m.range(x), {0, 0});

@@ -1,4 +1,5 @@
 #include <quantiler/ir/ops/carry.h>
+#include <quantiler/ir/ops/detail/bounds.h>
 #include <quantiler/ir/ops/multiplier_tensors.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/rewrite/integer/build.h>
@@ -47,8 +48,7 @@ Value requantized_channels_last(const Match& m, Value codes, const TensorAffineT
     // The inner clip keeps the sum from overflowing.
     const Value bounded = m.add(Clip({-0x1p30, 0x1p30}), {steps});
     const Value sum = binary(m, BinaryKind::add, bounded, per_channel(m, to.zero_points()));
-    const Interval storage{static_cast<double>(lowest(to.storage())), static_cast<double>(highest(to.storage()))};
-    return retyped(m, m.add(Cast(to.storage()), {m.add(Clip(storage), {sum})}), to);
+    return retyped(m, m.add(Cast(to.storage()), {m.add(Clip(detail::all_of(to.storage())), {sum})}), to);
   }
   if (m.type(codes).dtype() == DType::i48) codes = within_i32(m, codes);
   const TensorAffineType from = collapsed_affine(m, codes);

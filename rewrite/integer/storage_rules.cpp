@@ -1,3 +1,4 @@
+#include <quantiler/ir/ops/detail/bounds.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/rewrite/integer/build.h>
 #include <quantiler/rewrite/integer/requantize.h>
@@ -16,10 +17,7 @@ Rewrite quantize_to_signed(const Match& m) {
   if (m.users(m.root()).empty()) return decline("it is only an output");
   if (!to.is_per_tensor()) return decline("its codes are converted where they are used");
   Value codes = m.add(Quantize(wanted, m.op<Quantize>(m.root()).ties), {m["x"]});
-  if (bit_width(to.storage()) == 4) {
-    const Interval bounds{static_cast<double>(lowest(to.storage())), static_cast<double>(highest(to.storage()))};
-    codes = m.add(Clip(bounds), {codes});
-  }
+  if (bit_width(to.storage()) == 4) codes = m.add(Clip(detail::all_of(to.storage())), {codes});
   return requantized(m, codes, to);
 }
 
@@ -34,10 +32,7 @@ Rewrite dequantize_signed(const Match& m) {
   const Interval kept{static_cast<double>(output.lowest_code() + offset),
                       static_cast<double>(output.highest_code() + offset)};
   const auto* clip = m.graph().op_as<Clip>(x);
-  const DType storage = m.type(x).dtype();
-  const Interval possible = clip != nullptr
-                                ? clip->bounds
-                                : Interval{static_cast<double>(lowest(storage)), static_cast<double>(highest(storage))};
+  const Interval possible = clip != nullptr ? clip->bounds : detail::all_of(m.type(x).dtype());
   if (!kept.contains(possible)) return decline("the rescale clamps");
   return dequantized(m, x);
 }

@@ -62,9 +62,8 @@ Declined too_fast_for_table() {
 
 // Whether lines between the knots of a 16-bit table follow the function, a few steps and poles aside.
 bool suits_interpolation(const Tensor& function, const Interval& reachable) {
-  constexpr int64_t segment = 128;
   // A table zooms in on a narrow range.
-  const int64_t step = std::max<int64_t>(2, std::llround((reachable.max - reachable.min) / UINT16_MAX * segment));
+  const int64_t step = std::max<int64_t>(2, std::llround((reachable.max - reachable.min) / UINT16_MAX * segment_codes));
   std::vector<double> errors;
   double magnitude = 0;
   for (auto code = static_cast<int64_t>(reachable.min); code + step <= static_cast<int64_t>(reachable.max);

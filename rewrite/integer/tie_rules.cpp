@@ -1,5 +1,6 @@
 #include <quantiler/ir/ops/accumulate.h>
 #include <quantiler/ir/ops/quantization.h>
+#include <quantiler/rewrite/integer/absorb_scale.h>
 #include <quantiler/rewrite/integer/build.h>
 #include <quantiler/rewrite/integer/codes.h>
 #include <quantiler/rewrite/integer/requantize.h>
@@ -33,8 +34,7 @@ Rewrite round_mean_to_even(const Match& m) {
   const Value sums = m["sums"];
   Value source = sums;
   while (is_alias(m.graph().op(source))) source = m.operands(source)[0];
-  const std::string_view name = m.graph().op(source).name();
-  const bool is_raw_pool = name == SumPool::id && m.operands(source).size() == SumPool::summing_operands;
+  const bool is_raw_pool = m.graph().op_as<SumPool>(source) != nullptr && gives_raw_sums(m, source);
   if (!is_raw_pool) return decline("its operand is not the sum of a pool");
   if (!to.is_per_tensor() || bit_width(to.storage()) > 8 || !m.type(sums).affine()->is_per_tensor()) {
     return decline("it is not to 8 bits with one scale");

@@ -6,6 +6,7 @@
 #include <quantiler/rewrite/random/rules.h>
 #include <quantiler/rewrite/rules/dynamic_quantization.h>
 #include <quantiler/rewrite/rules/fold_constants.h>
+#include <quantiler/rewrite/rules/join.h>
 #include <quantiler/rewrite/simplify.h>
 
 #include <set>
@@ -13,23 +14,21 @@
 namespace quantiler {
 namespace {
 
-Rules joined(std::initializer_list<Rules> groups) {
-  Rules all{fold_constants_rule()};
-  for (const Rules& group : groups) all.insert(all.end(), group.begin(), group.end());
-  return all;
+Rules with_folding(std::initializer_list<Rules> groups) {
+  return joined_rules({{fold_constants_rule()}, joined_rules(groups)});
 }
 
 }  // namespace
 
 Rules restating_rules() {
-  return joined({canonical_movement_rules(), canonical_spatial_rules(), conv_transpose_rules(), storage_rules()});
+  return with_folding({canonical_movement_rules(), canonical_spatial_rules(), conv_transpose_rules(), storage_rules()});
 }
 
 Rules lowering_rules() {
-  return joined({no_op_rules(), conv_transpose_rules(), integer_norm_rules(), table_rules(), tie_rules(),
-                 requantize_rules(), movement_rules(), plain_contraction_rules(), contraction_rules(), pool_rules(),
-                 arithmetic_rules(), comparison_rules(), softmax_rules(), dynamic_quantization_rules(), top_k_rules(),
-                 multinomial_rules()});
+  return with_folding({no_op_rules(), conv_transpose_rules(), integer_norm_rules(), table_rules(), tie_rules(),
+                       requantize_rules(), movement_rules(), plain_contraction_rules(), contraction_rules(),
+                       pool_rules(), arithmetic_rules(), comparison_rules(), softmax_rules(),
+                       dynamic_quantization_rules(), top_k_rules(), multinomial_rules()});
 }
 
 IntegerGraph to_integer(Graph graph, const RuleTrace& trace) {
@@ -43,9 +42,9 @@ IntegerGraph to_integer(Graph graph, const RuleTrace& trace) {
   };
   for (const Rules& stage : {
            restating_rules(),
-           joined({hoist_rules(), random_rules()}),
+           with_folding({hoist_rules(), random_rules()}),
            lowering,
-           joined({leftover_lookup_rules(), no_op_rules(), view_rules(), draw_view_rules(), fusion_rules()}),
+           with_folding({leftover_lookup_rules(), no_op_rules(), view_rules(), draw_view_rules(), fusion_rules()}),
        }) {
     graph = apply_rules(std::move(graph), stage, observe);
   }

@@ -23,24 +23,23 @@ Values by_rounds(const Match& m, const TopK& op, Value codes) {
   const Value places = m.constant(
       Tensor::from_integers(DType::i32, along_axis(type.rank(), axis, extent), identity_permutation(extent)));
   const Value worst = scalar(m, DType::i32, op.smallest ? INT32_MAX : INT32_MIN);
-  const auto as = [&](DType dtype, Value x) { return m.type(x).dtype() == dtype ? x : m.add(Cast(dtype), {x}); };
   ArgMax best;
   best.axis = axis;
   best.smallest = op.smallest;
 
-  Value keys = retyped(m, as(DType::i32, codes), std::nullopt);
+  Value keys = retyped(m, cast_to(m, codes, DType::i32), std::nullopt);
   Values values;
   Values positions;
   for (int64_t round = 0; round < op.k; ++round) {
     if (round > 0) {
-      const Value is_taken = binary(m, BinaryKind::equal, places, as(DType::i32, positions.back()));
+      const Value is_taken = binary(m, BinaryKind::equal, places, cast_to(m, positions.back(), DType::i32));
       keys = m.add(Select(), {is_taken, worst, keys});
     }
     values.push_back(m.add(Reduce(op.smallest ? ReduceKind::min : ReduceKind::max, {axis}), {keys}));
     positions.push_back(m.add(best, {keys}));
   }
   const auto joined = [&](const Values& parts) { return parts.size() == 1 ? parts[0] : m.add(Concat(axis), parts); };
-  return {as(type.dtype(), joined(values)), joined(positions)};
+  return {cast_to(m, joined(values), type.dtype()), joined(positions)};
 }
 
 Values by_sorting(const Match& m, const TopK& op, Value codes) {

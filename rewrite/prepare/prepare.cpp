@@ -1,26 +1,14 @@
 #include <quantiler/rewrite/prepare/prepare.h>
 #include <quantiler/rewrite/prepare/restate.h>
+#include <quantiler/rewrite/rules/join.h>
 #include <quantiler/rewrite/simplify.h>
 
 namespace quantiler {
 
-Rules prepare_rules() {
-  Rules rules;
-  for (const Rules& more : {
-           norm_rules(),
-           mask_rules(),
-           composite_rules(),
-           recurrent_rules(),
-       }) {
-    rules.insert(rules.end(), more.begin(), more.end());
-  }
-  return rules;
-}
+Rules prepare_rules() { return joined_rules({norm_rules(), mask_rules(), composite_rules(), recurrent_rules()}); }
 
 Graph prepare_for_quantization(Graph graph, const RuleTrace& trace) {
-  Rules rules = simplify_rules();
-  std::ranges::move(prepare_rules(), std::back_inserter(rules));
-  return apply_rules(std::move(graph), rules, trace);
+  return apply_rules(std::move(graph), joined_rules({simplify_rules(), prepare_rules()}), trace);
 }
 
 }  // namespace quantiler

@@ -92,8 +92,7 @@ Rewrite lower_multinomial(const Match& m) {
   const Value is_passed = binary(m, BinaryKind::less_equal, reshaped(m, sums, {rows, 1, classes}),
                                  reshaped(m, marks, {rows, op.sample_size, 1}));
   const Value counts = m.add(Reduce(ReduceKind::sum, {2}), {m.add(Cast(DType::i32), {is_passed})});
-  const Value picks = reshaped(m, counts, m.type(m.root()).shape());
-  return m.type(picks).dtype() == op.dtype ? picks : m.add(Cast(op.dtype), {picks});
+  return cast_to(m, reshaped(m, counts, m.type(m.root()).shape()), op.dtype);
 }
 
 }  // namespace

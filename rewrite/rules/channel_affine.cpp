@@ -1,5 +1,6 @@
 // Folds a factor and an offset for each channel into the contraction before them.
 #include <quantiler/analysis/output_channels.h>
+#include <quantiler/ir/ops/detail/numbers.h>
 #include <quantiler/ir/ops/elementwise.h>
 #include <quantiler/ir/ops/normalize.h>
 #include <quantiler/rewrite/rules/views.h>
@@ -37,28 +38,30 @@ Rewrite scale_quantized_weights(const Match& m, Value weights, const OutputChann
   return m.add(m.graph().op(weights), {m.constant(m.tensor(codes), scaled.collapsed())});
 }
 
+// In f32 or f64, since most of a model passes through here and elements of any type are slow to reach.
+// Empty if a product would not be finite in the weights' own type.
+template <typename Real>
+std::optional<Tensor> times_factors(const Tensor& weights, const OutputChannels& channels, const Reals& factors) {
+  const Tensor reals = detail::convert(weights, std::is_same_v<Real, float> ? DType::f32 : DType::f64);
+  Tensor scaled(reals.dtype(), reals.shape());
+  const std::span<const Real> from = reals.data<Real>();
+  const std::span<Real> to = scaled.mutable_data<Real>();
+  Real largest = 0;
+  channels.for_each_weight([&](int64_t index, int64_t channel) {
+    to[index] = static_cast<Real>(from[index] * factors[channel]);
+    largest = detail::larger(largest, std::abs(to[index]));
+  });
+  if (!std::isfinite(Tensor::from_reals(weights.dtype(), {}, {largest}).real(0))) return std::nullopt;
+  return detail::convert(scaled, weights.dtype());
+}
+
 Rewrite scale_weights(const Match& m, Value weights, const OutputChannels& channels, const Reals& factors) {
   if (std::ranges::all_of(factors, [](double factor) { return factor == 1; })) return weights;
   if (!m.graph().constant(weights)) return scale_quantized_weights(m, weights, channels, factors);
   const Tensor& old = m.tensor(weights);
-  Tensor scaled(old.dtype(), old.shape());
-  bool is_finite = true;
-  if (old.dtype() == DType::f32) {
-    // Most of a model passes through here, and elements of any type are slow to reach.
-    const std::span<const float> from = old.data<float>();
-    const std::span<float> to = scaled.mutable_data<float>();
-    channels.for_each_weight([&](int64_t index, int64_t channel) {
-      to[index] = static_cast<float>(from[index] * factors[channel]);
-      is_finite &= std::isfinite(to[index]);
-    });
-  } else {
-    channels.for_each_weight([&](int64_t index, int64_t channel) {
-      scaled.set_real(index, old.real(index) * factors[channel]);
-      is_finite &= std::isfinite(scaled.real(index));
-    });
-  }
-  if (!is_finite) return decline("a weight would not be finite");
-  return m.constant(scaled);
+  const auto scale = old.dtype() == DType::f32 ? times_factors<float> : times_factors<double>;
+  const std::optional<Tensor> scaled = scale(old, channels, factors);
+  return scaled ? Rewrite(m.constant(*scaled)) : decline("a weight would not be finite");
 }
 
 // The channels of a contraction that the root may change.

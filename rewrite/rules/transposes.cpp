@@ -88,12 +88,16 @@ Rewrite fold_transpose_into_matmul(const Match& m) {
 
 }  // namespace
 
+Rule split_to_slice_rule() {
+  return {.name = "split-to-slice",
+          .pattern = "get(s: split(x))",
+          .example = "graph(%x: f32[2,5]) {\n %s = split %x, axis=1, sizes=[2,3]\n %y = get %s, index=1\n return %y\n}",
+          .rewrite = split_to_slice};
+}
+
 Rules transpose_enabling_rules() {
   return {
-      {.name = "split-to-slice",
-       .pattern = "get(s: split(x))",
-       .example = "graph(%x: f32[2,5]) {\n %s = split %x, axis=1, sizes=[2,3]\n %y = get %s, index=1\n return %y\n}",
-       .rewrite = split_to_slice},
+      split_to_slice_rule(),
       {.name = "keep-reduced-axes",
        .pattern = "reduce_mean|reduce_sum|reduce_max|reduce_min(x)",
        .example = "graph(%x: f32[2,3,4]) {\n %y = reduce_mean %x, axes=[1], keep_dims=false\n return %y\n}",

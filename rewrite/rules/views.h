@@ -2,6 +2,7 @@
 
 #include <quantiler/ir/graph.h>
 #include <quantiler/ir/ops/view.h>
+#include <quantiler/rewrite/rule.h>
 
 namespace quantiler {
 
@@ -14,5 +15,8 @@ inline Reshape reshape_to(Shape shape) {
 
 /// Whether a transpose moves only axes of extent 1, so that its elements keep their order.
 bool moves_no_element(const Graph& graph, Value transpose);
+
+/// Gives each piece of a split a slice of its own.
+Rule split_to_slice_rule();
 
 }  // namespace quantiler

@@ -18,7 +18,6 @@ class BudgetSearch {
   Program run() && {
     grow();
     bisect();
-    while (finds_lower_island()) bisect();
     return std::move(best_);
   }
 
@@ -51,15 +50,6 @@ class BudgetSearch {
       const int64_t middle = std::midpoint(too_few_, enough_);
       if (!works(middle)) too_few_ = middle;
     }
-  }
-
-  /// The tiler is a heuristic, so a budget that spills may lie above one that does not.
-  bool finds_lower_island() {
-    too_few_ = 0;
-    return std::ranges::any_of(Ints{15, 14, 12, 10}, [&](int64_t sixteenths) {
-      const int64_t units = enough_ * sixteenths / 16;
-      return units > 0 && works(units);
-    });
   }
 
   const Target& target_;

@@ -1,12 +1,12 @@
 #include "rewrite/support/check_rules.h"
 
 #include <quantiler/ir/formats/text.h>
-#include <quantiler/ir/ops/structure.h>
 #include <quantiler/ir/verify.h>
 #include <quantiler/rewrite/apply_rules.h>
 
 #include <set>
 
+#include "rewrite/support/models.h"
 #include "support/catch.h"
 #include "support/graphs.h"
 #include "support/random.h"
@@ -27,32 +27,6 @@ Tolerance tolerance_of(Accuracy accuracy) {
   fail("the rule makes no accuracy claim");
 }
 
-bool is_capitalised(std::string_view name) { return !name.empty() && name[0] >= 'A' && name[0] <= 'Z'; }
-
-struct Trial {
-  Graph graph;
-  Tensors inputs;
-};
-
-/// Each node keeps its number.
-Trial make_trial(const Graph& example, uint64_t seed) {
-  const Tensors drawn = random_inputs(example, seed);
-  auto next_drawn = drawn.begin();
-  Trial trial;
-  trial.graph.metadata() = example.metadata();
-  for (const Value value : example.values()) {
-    Node node = example[value];
-    if (node.op->as<Input>() != nullptr && is_capitalised(node.label.name)) {
-      node.op = std::make_shared<Constant>(*next_drawn++, node.type.tensor().affine());
-    } else if (node.op->as<Input>() != nullptr) {
-      trial.inputs.push_back(*next_drawn++);
-    }
-    trial.graph.add_copy(node, node.operands);
-  }
-  for (const Port& output : example.outputs()) trial.graph.add_output(output.name, output.value);
-  return trial;
-}
-
 /// Fails with the fault. A rule may decline some random constants, but not all.
 void check_rule(const Rule& rule) {
   if (rule.example.empty()) fail("has no example");
@@ -60,15 +34,16 @@ void check_rule(const Rule& rule) {
   std::string refusal = "its pattern does not match";
   bool ever_fired = false;
   for (uint64_t seed = 0; seed < seeds; ++seed) {
-    const Trial trial = make_trial(example, seed);
-    const Graph after = apply_rules(trial.graph, {rule}, [&](const RuleEvent& event) {
+    const Graph before = with_random_weights(example, 100 * seed);
+    const Tensors inputs = random_inputs(before, seed);
+    const Graph after = apply_rules(before, {rule}, [&](const RuleEvent& event) {
       if (event.reason.empty()) ever_fired = true;
       refusal = event.reason;
     });
     verify(after);
-    if (const auto difference = output_difference(after, trial.graph, trial.inputs, tolerance_of(rule.accuracy))) {
+    if (const auto difference = output_difference(after, before, inputs, tolerance_of(rule.accuracy))) {
       fail("breaks its accuracy claim: with seed {}, {}\nbefore:\n{}after:\n{}", seed, *difference,
-           print_text(trial.graph, TextDetail::for_people), print_text(after, TextDetail::for_people));
+           print_text(before, TextDetail::for_people), print_text(after, TextDetail::for_people));
     }
   }
   if (!ever_fired) fail("never fired on its example: {}", refusal);
