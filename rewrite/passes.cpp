@@ -92,8 +92,7 @@ Passes builtin_passes() {
       initializer_pass("uniform", "uniform within 1/sqrt(fan-in)"),
       initializer_pass("xavier", "Xavier's uniform"),
       initializer_pass("he", "He's normal"),
-      {"prepare", "Fuses spelled-out norms and bounds attention masks, as compile does before it quantizes",
-       run_prepare},
+      {"prepare", "Fuses spelled-out norms and bounds masks, as compile does before it quantizes", run_prepare},
       {"quantize", "Quantizes what is still float, from calibration data if there is any", run_quantize},
       {"to-integer", "Lowers the ops between dequantize and quantize to integer primitives", run_to_integer},
   };

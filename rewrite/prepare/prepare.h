@@ -9,7 +9,7 @@ namespace quantiler {
 /// any one scale, while the whole has an integer form that is accurate on every row.
 Rules norm_rules();
 
-/// Bounds an attention mask such as -1e9, which would otherwise set the scale of the scores.
+/// Bounds a mask such as -1e9, which would otherwise set the scale of the scores.
 Rules mask_rules();
 
 /// All of the above.

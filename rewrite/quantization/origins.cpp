@@ -4,6 +4,7 @@
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/reduce.h>
 #include <quantiler/ir/ops/structure.h>
+#include <quantiler/rewrite/masks.h>
 #include <quantiler/rewrite/quantization/op_kinds.h>
 #include <quantiler/rewrite/quantization/origins.h>
 
@@ -20,13 +21,24 @@ class OriginFinder {
       if (graph_.op(value).name() == "log") at(graph_.operand(value, 0)).feeds_log = true;
     }
     for (const Port& output : graph_.outputs()) ++at(output.value).uses;
-    for (const Value value : graph_.values()) at(value).origin = classify(value);
+    for (const Value value : graph_.values()) {
+      at(value).is_masked = is_masked(value);
+      at(value).origin = classify(value);
+    }
     return std::move(found_);
   }
 
  private:
   Provenance& at(Value value) { return found_[value.index]; }
   bool is_scalar(Value value) const { return is_stored(graph_, value) && graph_.type(value).size() == 1; }
+
+  bool is_masked(Value value) {
+    const Op& op = graph_.op(value);
+    if (op.as<Dequantize>()) return graph_.type(graph_.operand(value, 0)).affine() == bounded_mask_type();
+    const bool passes_it_on = op.role() == Role::view || op.as<Select>() || is_ring_op(op) ||
+                              is_binary(op, {BinaryKind::div, BinaryKind::maximum});
+    return passes_it_on && std::ranges::any_of(graph_[value].operands, [&](Value part) { return at(part).is_masked; });
+  }
 
   Origin classify(Value value) {
     const Op& op = graph_.op(value);
@@ -97,7 +109,7 @@ class OriginFinder {
       at(value).input = at(argument).input;
       return Origin::wide;
     }
-    if (is_log_or_its_guard(value, argument)) return Origin::wide;
+    if (at(value).is_masked || is_log_or_its_guard(value, argument)) return Origin::wide;
     at(value).argument = argument;
     return Origin::table;
   }

@@ -28,6 +28,8 @@ struct Provenance {
   /// Of generated values: they are no longer as their kernel wrote them.
   bool is_scaled = false;
   bool feeds_log = false;
+  /// Whether a bounded mask is in it, beside which the scores would have few codes or none.
+  bool is_masked = false;
 };
 
 /// By value.

@@ -62,6 +62,7 @@ class Placer {
     // A shared result is narrowed once, by its producer, and not once for each user.
     const bool is_split_up = placement.uses > 1 && placement.origin != Origin::stored;
     placement.needs_codes |= is_split_up && placement.demand != Demand::none;
+    if (placement.is_masked && !placement.is_read_narrow) placement.needs_codes = false;
 
     const Node& node = graph_[value];
     if (node.op->name() == "log" || (placement.is_under_log && keeps_proportions(value))) {

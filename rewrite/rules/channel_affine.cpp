@@ -3,6 +3,7 @@
 #include <quantiler/ir/ops/detail/numbers.h>
 #include <quantiler/ir/ops/elementwise.h>
 #include <quantiler/ir/ops/normalize.h>
+#include <quantiler/rewrite/masks.h>
 #include <quantiler/rewrite/rules/views.h>
 #include <quantiler/rewrite/simplify.h>
 
@@ -106,12 +107,13 @@ Rewrite fold_arithmetic(const Match& m) {
   }
 
   const BinaryKind kind = m.op<Binary>(m.root()).kind;
+  const Reals values = stored_reals(m.graph(), constant);
+  if (kind == BinaryKind::add && has_mask_value(values)) return decline("a mask would set the scale of the result");
   if (kind == BinaryKind::add && m.operands(layer).size() == 2 && m.type(constant).size() == channels->count) {
     // It becomes the bias as it is, so a quantized one stays quantized.
     const Value bias = m.type(constant).rank() == 1 ? constant : m.add(reshape_to({channels->count}), {constant});
     return m.add(m.graph()[layer].op, {m.operands(layer)[0], m.operands(layer)[1], bias});
   }
-  const Reals values = stored_reals(m.graph(), constant);
   ChannelAffine affine{Reals(channels->count, 1), Reals(channels->count, 0)};
   for (int64_t i = 0; i < channels->count; ++i) {
     const double value = values[values.size() == 1 ? 0 : i];

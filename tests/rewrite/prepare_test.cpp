@@ -85,5 +85,59 @@ TEST_CASE("a mask works even if calibration saw nothing masked") {
   }
 }
 
+// Calibrates on the inputs that it then checks.
+std::string integer_difference(const Graph& source, const Tolerance& tolerance) {
+  const Tensors inputs = random_inputs(source);
+  const Graph prepared = prepare_for_quantization(source);
+  Calibrator calibrator(prepared);
+  calibrator.add(inputs);
+  const IntegerGraph integer = to_integer(quantize_graph(prepared, calibrator.statistics()));
+  CHECK(integer.float_ops.empty());
+  return output_difference(integer.graph, source, inputs, tolerance).value_or("none");
+}
+
+TEST_CASE("a mask leaves the scores their precision, however it is applied and whatever reads them") {
+  const std::string hidden = GENERATE("-1e4", "-1e9", "-inf");
+  const std::string masking =
+      GENERATE("%l = add %scores, %mask", "%l = matmul %x, %W, %mask", "%l = select %keep, %scores, %hidden",
+               "%s = select %keep, %scores, %hidden\n %l = div %s, %temperature");
+  const std::string reading = GENERATE("%y = softmax %l", "%y = reduce_max %l, axes=[1]", "%y = arg_max %l, axis=1",
+                                       "%t = top_k %l, k=2, axis=1\n %y = get %t, index=0");
+  CAPTURE(hidden, masking, reading);
+  const Graph source = with_random_weights(fmt::format(R"(graph(%x: f32[4,6], %W: f32[6,5]) {{
+      %hidden = constant f32[] {0}
+      %mask = constant f32[5] [0, {0}, 0, 0, {0}]
+      %keep = constant bool[5] [true, false, true, true, false]
+      %temperature = constant f32[] 2
+      %scores = matmul %x, %W
+      {1}
+      {2}
+      return %y }})",
+                                                       hidden, masking, reading));
+  CHECK(integer_difference(source, WithinRange{0.03}) == "none");
+}
+
+TEST_CASE("a mask above the scores hides them from a minimum") {
+  const Graph source = with_random_weights(R"(graph(%x: f32[4,6], %W: f32[6,3]) {
+      %far = constant f32[] inf
+      %keep = constant bool[3] [true, false, true]
+      %distances = matmul %x, %W
+      %kept = select %keep, %distances, %far
+      %y = reduce_min %kept, axes=[1]
+      return %y })");
+  CHECK(integer_difference(source, WithinRange{0.03}) == "none");
+}
+
+TEST_CASE("large constants that are no masks stay as they are") {
+  for (const char* body :
+       {"%c = constant f32[] 2000\n %s = mul %x, %c\n %l = add %s, %z\n %y = softmax %l",
+        "%c = constant f32[] 10000\n %s = mul %x, %c\n %l = add %s, %z\n %y = reduce_max %l, axes=[1]",
+        "%c = constant f32[2] [-25301.5, -24007]\n %l = add %x, %c\n %y = arg_max %l, axis=1",
+        "%c = constant f32[2] [-25301.5, -24007]\n %l = matmul %x, %z, %c\n %y = softmax %l"}) {
+    const Graph source = parse(fmt::format("graph(%x: f32[2,2], %z: f32[2,2]) {{\n {}\n return %y }}", body));
+    CHECK_THAT(prepare_for_quantization(source), IsGraph(source));
+  }
+}
+
 }  // namespace
 }  // namespace quantiler::test
