@@ -86,7 +86,7 @@ Passes builtin_passes() {
       plain_pass("share-constants", "Stores equal constants once", share_constants),
       rule_pass("fold-batch-norm", "Folds batch norm into the convolution or matmul before it", batch_norm_rules()),
       rule_pass("fold-bias", "Folds a constant sum or product into the convolution or matmul before it", bias_rules()),
-      rule_pass("fold-pads", "Folds zero padding into the convolution after it", pad_rules()),
+      rule_pass("fold-pads", "Folds padding into the convolution or max pool after it", pad_rules()),
       rule_pass("transposes", "Joins and cancels transposes and reshapes", view_rules()),
       rule_pass("qdq", "Drops quantize and dequantize steps that change no code", qdq_rules()),
       initializer_pass("uniform", "uniform within 1/sqrt(fan-in)"),

@@ -16,7 +16,7 @@ Rules view_rules();
 Rules batch_norm_rules();
 /// Folds a constant sum or product into the bias and the weights of the contraction before it.
 Rules bias_rules();
-/// Folds zero padding into the convolution after it.
+/// Folds padding into the convolution or max pool after it.
 Rules pad_rules();
 /// Removes only the quantize and dequantize steps that change no code.
 Rules qdq_rules();

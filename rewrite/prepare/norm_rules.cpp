@@ -78,7 +78,10 @@ std::optional<Deviation> as_deviation(const Match& m, Value value) {
   if (guard > 1e-8) return std::nullopt;
   if (is_op(m, value, "reduce_l2")) return reduced(m, value, m.operands(value)[0], guard * guard);
   const bool is_root = is_op(m, value, "sqrt") || (is_op(m, value, "pow") && as_scalar(m, m.operands(value)[1]) == 0.5);
-  return is_root ? from_variance(m, m.operands(value)[0]) : std::nullopt;
+  std::optional<Deviation> deviation = is_root ? from_variance(m, m.operands(value)[0]) : std::nullopt;
+  // A guard outside the root may be all that keeps a row of zeros from 0 / 0.
+  if (deviation && deviation->epsilon == 0) deviation->epsilon = guard * guard / deviation->weight;
+  return deviation;
 }
 
 // For a value that is 1 over a Deviation.

@@ -51,6 +51,21 @@ TEST_CASE("spelled-out norms become one op") {
   }
 }
 
+TEST_CASE("a guard outside the root still keeps a row of zeros finite") {
+  const Graph source = parse(R"(graph(%x: f32[2,2]) {
+      %tiny = constant f32[] 1e-10
+      %p = mul %x, %x
+      %s = reduce_sum %p, axes=[1]
+      %r = sqrt %s
+      %d = add %r, %tiny
+      %y = div %x, %d
+      return %y })");
+  const Graph prepared = prepare_for_quantization(source);
+  CHECK(nodes_called(prepared, "layer_norm").size() == 1);
+  const Tensors inputs{Tensor::from_reals(DType::f32, {2, 2}, {0, 0, 3, 4})};
+  CHECK(output_difference(prepared, source, inputs, WithinError{}).value_or("none") == "none");
+}
+
 TEST_CASE("a quotient by the deviation of another value is no norm") {
   const Graph source = parse(R"(graph(%x: f32[3,8], %z: f32[3,8]) {
       %l = reduce_l2 %z, axes=[1]

@@ -14,6 +14,11 @@ TEST_CASE("simplify leaves alone what it cannot prove or should not store") {
       {"nor does a cast widen them", "%w = constant i8[2000] 3\n %y = cast %w, to=f32"},
       {"a broadcast would grow", "%c = constant f32[1] 2\n %y = broadcast %c, shape=[1000,1000]"},
       {"padding never wins a maximum", "%p = pad %x, pads=[0,0,1,1,0,0,1,1]\n %y = max_pool %p, kernel=[2,2]"},
+      {"a window would hold only padding",
+       "%p = pad %x, pads=[0,0,2,0,0,0,0,0], value=-inf\n %y = max_pool %p, kernel=[2,2]"},
+      {"a weight would overflow f16",
+       "%h = cast %x, to=f16\n %w = constant f16[2,2] 300\n %c = constant f16[] 300\n %m = matmul %h, %w\n %y = mul "
+       "%m, %c"},
       {"the fill is not zero", "%p = pad %x, pads=[0,0,1,1,0,0,1,1], value=1\n %y = conv %p, %x"},
       {"the batch is padded", "%p = pad %x, pads=[1,0,0,0,0,0,0,0]\n %y = conv %p, %x"},
       {"a reversal has the same shape", "%y = slice %x, axes=[3], starts=[-1], ends=[-9], steps=[-1]"},
