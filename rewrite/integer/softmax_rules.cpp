@@ -16,6 +16,8 @@ namespace {
 using namespace lowering;
 
 constexpr int64_t longest_softmax_row = int64_t{1} << 20;
+// In a longer row the terms that each round to nothing would together be a real share of the sum.
+constexpr int64_t longest_short_row = 1024;
 // exp(-12) is under half of the smallest entry of a 16-bit table.
 constexpr double exp_cutoff = 12;
 
@@ -33,14 +35,32 @@ Value below_maximum(const Match& m, Value x, int axis, const std::optional<Tenso
 }
 
 // exp(x - max(x)) as an i32 with `bits` fraction bits.
-Value exponentials(const Match& m, Value x, int axis, int bits) {
+Value exponentials(const Match& m, Value x, int axis, int bits, bool is_long_row) {
   const TensorAffineType result = TensorAffineType::per_tensor(DType::i32, as_scale(std::ldexp(1, -bits)));
+  const auto looked_up = [&](const TensorAffineType& index, double (*function)(double)) {
+    return tabulated(m, below_maximum(m, x, axis, index), values_of(index, function), result);
+  };
+  const auto exponential = [](double value) { return std::exp(value); };
   // The differences of 8-bit codes are again 256 codes, so their table is exact.
-  const TensorAffineType index = m.type(x).dtype() == DType::i8 && is_narrow(m.type(x))
-                                     ? TensorAffineType::per_tensor(DType::i8, m.type(x).affine()->scale(), INT8_MAX)
-                                     : TensorAffineType::per_tensor(DType::i16, exp_cutoff / UINT16_MAX, INT16_MAX);
-  const Tensor table = values_of(index, [](double value) { return std::exp(value); });
-  return tabulated(m, below_maximum(m, x, axis, index), table, result);
+  if (m.type(x).dtype() == DType::i8 && is_narrow(m.type(x))) {
+    return looked_up(TensorAffineType::per_tensor(DType::i8, m.type(x).affine()->scale(), INT8_MAX), exponential);
+  }
+  const auto down_to = [](double cutoff) {
+    return TensorAffineType::per_tensor(DType::i16, static_cast<float>(cutoff / UINT16_MAX), INT16_MAX);
+  };
+  if (!is_long_row) return looked_up(down_to(exp_cutoff), exponential);
+  // The square of exp(x / 2) reaches twice as far down as a 16-bit table does.
+  const Value root = looked_up(down_to(2 * exp_cutoff), [](double value) { return std::exp(value / 2); });
+  return m.add(MulShift(bits), {root, root});
+}
+
+// The sums along the axis, less `dropped_bits` fraction bits. Those are summed apart, so that nothing overflows.
+Value coarse_sums(const Match& m, Value terms, int axis, int dropped_bits) {
+  const auto sum = [&](Value part) { return m.add(Reduce(ReduceKind::sum, {axis}), {part}); };
+  if (dropped_bits == 0) return sum(terms);
+  const Value high = sum(binary(m, BinaryKind::shift_right, terms, dropped_bits));
+  const Value low = sum(binary(m, BinaryKind::bit_and, terms, (1 << dropped_bits) - 1));
+  return binary(m, BinaryKind::add, high, binary(m, BinaryKind::rounding_shift, low, dropped_bits));
 }
 
 // Each row's sum of exponentials, as mantissa / 2^30 * 2^exponent with a mantissa in [2^30, 2^31).
@@ -49,8 +69,7 @@ struct RowSums {
   Value exponent;
 };
 
-RowSums row_sums(const Match& m, Value exponentials, int axis, int bits) {
-  const Value sum = m.add(Reduce(ReduceKind::sum, {axis}), {exponentials});
+RowSums row_sums(const Match& m, Value sum, int bits) {
   // The largest entry is 1, to within the table's rounding.
   const Value at_least_one = m.add(Clip({.min = std::ldexp(1, bits)}), {sum});
   const Value spare_bits = binary(m, BinaryKind::sub, m.add(Unary(UnaryKind::clz), {at_least_one}), 1);
@@ -93,10 +112,12 @@ Rewrite lower_softmax(const Match& m) {
     return decline("its rows have {} elements; 1 to {} would do", length, longest_softmax_row);
   // As many fraction bits as a row can sum without overflow.
   const int bits = std::min(24, 30 - static_cast<int>(std::bit_width(static_cast<uint64_t>(length - 1))));
+  const bool is_long_row = length > longest_short_row;
+  const int term_bits = is_long_row ? std::min(2 * bits, 28) : bits;
   const Value x = codes_of(m, m["x"]);
-  const Value exps = exponentials(m, x, axis, bits);
-  const RowSums sums = row_sums(m, exps, axis, bits);
-  return softmax.logarithm ? log_probabilities(m, x, axis, sums, bits) : probabilities(m, exps, sums, bits);
+  const Value exps = exponentials(m, x, axis, term_bits, is_long_row);
+  const RowSums sums = row_sums(m, coarse_sums(m, exps, axis, term_bits - bits), bits);
+  return softmax.logarithm ? log_probabilities(m, x, axis, sums, bits) : probabilities(m, exps, sums, term_bits);
 }
 
 }  // namespace

@@ -22,6 +22,18 @@ Ints lowered_result(const std::string& text, const Ints& codes) {
   return evaluate(integer.graph, inputs)[0].integers();
 }
 
+TEST_CASE("the tail of a long softmax counts, though no one term of it would") {
+  constexpr int64_t length = 40'000;
+  Ints codes(length, 0);
+  codes[7] = 120;
+  for (const char* storage : {"i8", "i16"}) {
+    const std::string text =
+        between(fmt::format("{}[{}]{{scale=0.1}}", storage, length), "%y = softmax %x", "i16{scale=0.0001}");
+    const double expected = 1 / (1 + (length - 1) * std::exp(-12.0));
+    CHECK(static_cast<double>(lowered_result(text, codes)[7]) * 0.0001 == Approx(expected).margin(0.003));
+  }
+}
+
 TEST_CASE("pitfall 1: the channel axis is kept up to date, and unlike scales are never compared") {
   for (const char* body :
        {"%y = transpose %x, perm=[1,0]", "%y = unsqueeze %x, axes=[0]", "%y = reduce_max %x, axes=[1]",
