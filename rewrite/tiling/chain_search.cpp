@@ -1,9 +1,9 @@
 #include <quantiler/rewrite/tiling/chain_search.h>
 #include <quantiler/rewrite/tiling/chain_stage.h>
 #include <quantiler/rewrite/tiling/residency_search.h>
+#include <quantiler/rewrite/tiling/tile_model.h>
 
 #include <algorithm>
-#include <limits>
 
 namespace quantiler::tiling {
 namespace {
@@ -79,7 +79,7 @@ class ChainSearch {
   const MemoryPlan& memory_;
   int64_t result_bytes_ = 0;  // Of the intermediates that outlive the chain.
   std::optional<StageDraft> best_;
-  double best_cost_ = std::numeric_limits<double>::infinity();
+  double best_cost_ = never;
 };
 
 }  // namespace

@@ -2,13 +2,11 @@
 #include <quantiler/rewrite/tiling/draw_plan.h>
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 namespace quantiler::tiling {
 namespace {
 
-constexpr double no_plan_cost = std::numeric_limits<double>::infinity();
 /// The scratch of a draw inside its consumer takes at most this share of the scratchpad, unless one block needs more.
 constexpr int64_t scratch_share = 8;
 
@@ -34,8 +32,8 @@ void keep_runs_aligned(Layer& layer, const Layer::Operand& operand, const Ints& 
 }
 
 double cost_alone(TileSearch& search, const Layer& layer, const Residency& residency, int64_t bytes) {
-  const std::optional<TilePlan> plan = search.best(layer, residency, bytes, no_plan_cost);
-  return plan ? plan->cost : no_plan_cost;
+  const std::optional<TilePlan> plan = search.best(layer, residency, bytes, never);
+  return plan ? plan->cost : never;
 }
 
 }  // namespace
@@ -103,12 +101,12 @@ void DrawPlan::consider(Value consumer, size_t operand, const Liveness& liveness
   const int64_t alignment = target_.scratchpad().alignment;
   const int64_t capacity = target_.scratchpad().bytes / alignment * alignment;
   const double inside = cost_alone(search, joined, joined.streamed(), capacity);
-  if (inside == no_plan_cost) return;
+  if (inside == never) return;
 
   const int64_t bytes = taken.type->bytes();
   Residency residency = apart.streamed();
   double outside = bytes > target_.external().bytes
-                       ? no_plan_cost
+                       ? never
                        : static_cast<double>(bytes) + cost_alone(search, apart, residency, capacity);
   residency.operands[operand] = Supply::resident;
   const int64_t room = capacity - round_up(bytes, alignment);

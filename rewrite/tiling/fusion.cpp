@@ -4,7 +4,6 @@
 #include <quantiler/rewrite/tiling/residency_search.h>
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 namespace quantiler::tiling {
@@ -14,7 +13,6 @@ namespace {
 constexpr int64_t longest_chain = 64;
 /// Strips make the search several times longer, so they are not tried once the cost is within this of its floor.
 constexpr double good_enough = 1.05;
-constexpr double never = std::numeric_limits<double>::infinity();
 
 /// The search takes the intermediates that cross a boundary to be all in one place. The tiler then does better.
 enum Place : size_t { scratchpad, arena };

@@ -3,7 +3,6 @@
 #include <quantiler/rewrite/tiling/residency_search.h>
 
 #include <algorithm>
-#include <limits>
 
 namespace quantiler::tiling {
 namespace {
@@ -138,7 +137,7 @@ class ResidencySearch {
   TileSearch& search_;
   Values reused_;  // Sorted.
   std::optional<LayerPlan> best_;
-  double best_cost_ = std::numeric_limits<double>::infinity();
+  double best_cost_ = never;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <quantiler/rewrite/tiling/layer.h>
 
 #include <array>
+#include <limits>
 #include <utility>
 
 namespace quantiler::tiling {
@@ -11,6 +12,8 @@ namespace quantiler::tiling {
 inline constexpr double cost_per_drawn_byte = 1.0 / 256;
 /// The same for a kernel call, so that of two plans with equal traffic the coarser wins.
 inline constexpr double cost_per_tile = 8;
+/// The cost of what does not fit.
+inline constexpr double never = std::numeric_limits<double>::infinity();
 
 struct TilePlan {
   Shape tile;          ///< For each loop of the layer.
