@@ -1,6 +1,7 @@
 # CPack runs this on the staged package, to add the files that Debian expects and a plain install does not.
 include(${CMAKE_CURRENT_LIST_DIR}/Licenses.cmake)
 
+unset(ENV{DESTDIR}) # CPack has set it, and the path below is already whole.
 set(docs ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/share/doc/quantiler)
 quantiler_install_compiled_in_licenses(${docs}/third-party)
 file(WRITE ${docs}/copyright [[

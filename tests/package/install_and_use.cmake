@@ -16,7 +16,7 @@ endfunction()
 
 function(build_project source folder)
   step(${CMAKE_COMMAND} -S ${source} -B ${folder} -G ${GENERATOR}
-    -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS})
+    -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS} OUTPUT_QUIET)
   step(${CMAKE_COMMAND} --build ${folder})
 endfunction()
 
