@@ -1,5 +1,5 @@
 #include <quantiler/analysis/compare.h>
-#include <quantiler/ir/evaluate_substituting.h>
+#include <quantiler/ir/evaluate_internal.h>
 #include <quantiler/ir/ops/quantization.h>
 
 #include <algorithm>

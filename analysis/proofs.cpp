@@ -1,6 +1,7 @@
 #include <quantiler/analysis/proofs.h>
 #include <quantiler/analysis/step_bounds.h>
 #include <quantiler/analysis/table_meanings.h>
+#include <quantiler/ir/hasher.h>
 #include <quantiler/ir/ops/accumulate.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/structure.h>

@@ -1,5 +1,6 @@
 #include <quantiler/analysis/statistics_file.h>
 #include <quantiler/ir/formats/sealed.h>
+#include <quantiler/ir/hasher.h>
 #include <quantiler/ir/ops/random/stream.h>
 #include <quantiler/ir/ops/structure.h>
 #include <quantiler/ir/size_limits.h>

@@ -19,7 +19,7 @@ endfunction()
 install_headers(ir affine_type attributes digest dim dtype error evaluate fields footprint graph interval location op
   op_registry shape tensor type value)
 install_headers(ir/formats text)
-install_headers(ir/ops elementwise quantization structure)
+install_headers(ir/ops contraction_types elementwise integer_support quantization structure)
 install_headers(ir/structural equal hash subgraph)
 install_headers(analysis range_method)
 install_headers(rewrite apply_rules passes rule)

@@ -43,6 +43,7 @@ class TensorAffineType {
   int64_t zero_point() const;
   bool has_one_scale() const;
   bool has_one_zero_point() const;
+  /// The parameters of a dynamic type.
   std::optional<Value> scale_value() const;
   std::optional<Value> zero_point_value() const;
 
@@ -56,6 +57,7 @@ class TensorAffineType {
   /// Per tensor if all cells agree, and unchanged otherwise.
   TensorAffineType collapsed() const;
 
+  /// Where the type was stated, for messages.
   const Location& location() const { return location_; }
   TensorAffineType with_location(Location location) const;
 

@@ -1,9 +1,8 @@
 #include <quantiler/ir/attributes.h>
+#include <quantiler/ir/hasher.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 
 namespace quantiler {
 namespace {
@@ -133,11 +132,6 @@ std::string_view kind_of(const AttributeValue& value) {
       "true or false",      "an integer",        "a number", "a string", "a word",         "an element type",
       "a list of integers", "a list of numbers", "a tensor", "a type",   "an affine type", "an affine type or none"};
   return kinds[value.index()];
-}
-
-uint64_t canonical_bits(double value) {
-  constexpr uint64_t quiet_nan = 0x7ff8'0000'0000'0000;
-  return std::isnan(value) ? quiet_nan : std::bit_cast<uint64_t>(value);
 }
 
 }  // namespace quantiler

@@ -39,7 +39,4 @@ void set_attribute(Op& op, std::string_view name, const AttributeValue& value);
 /// "an integer", "a list of numbers" and so on.
 std::string_view kind_of(const AttributeValue& value);
 
-/// The bits of a float, with one pattern for every NaN.
-uint64_t canonical_bits(double value);
-
 }  // namespace quantiler

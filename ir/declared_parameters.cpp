@@ -21,8 +21,7 @@ Type with_parameters(const Type& type, std::span<const Value>& values) {
   return type.is_tuple() ? Type::tuple(std::move(elements)) : Type(elements.front());
 }
 
-}  // namespace
-
+/// The scale and the zero point of each dynamic element, in order.
 Values parameters_of(const Type& type) {
   Values values;
   for (const TensorType& element : type.elements()) {
@@ -33,6 +32,8 @@ Values parameters_of(const Type& type) {
   }
   return values;
 }
+
+}  // namespace
 
 Values declared_parameters(const Node& node) {
   Values values;
@@ -62,7 +63,11 @@ std::vector<bool> needed_nodes(const Graph& graph) {
   for (uint32_t index = graph.size(); index-- > 0;) {
     if (!needed[index]) continue;
     for (const Value operand : graph[{index}].operands) needed[operand.index] = true;
-    for (const Value parameter : declared_parameters(graph[{index}])) needed[parameter.index] = true;
+    for (const Value parameter : declared_parameters(graph[{index}])) {
+      if (parameter.index >= index)
+        fail("{}: the parameters of its type do not come before it", describe(graph, {index}));
+      needed[parameter.index] = true;
+    }
   }
   return needed;
 }

@@ -8,9 +8,6 @@
 
 namespace quantiler {
 
-/// The scale and the zero point of each dynamic element, in order.
-Values parameters_of(const Type& type);
-
 /// The values that the types among the node's attributes refer to.
 Values declared_parameters(const Node& node);
 /// The node with others in their place, in the same order. Its own type is stale until it is added to a graph.

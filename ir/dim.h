@@ -13,6 +13,7 @@ namespace quantiler {
 /// Polynomials are kept normalised, so N*(M+1) equals N*M+N. Arithmetic on an unknown gives an unknown.
 class Dim {
  public:
+  /// The coefficient times the product of the symbols.
   struct Term {
     std::vector<std::string> symbols;  ///< Sorted, with a symbol repeated for each power. Empty for the constant.
     int64_t coefficient = 0;
@@ -30,6 +31,7 @@ class Dim {
   /// Sorted by symbols. Empty for zero and for an unknown.
   std::vector<Term> terms() const;
 
+  /// With each symbol replaced.
   Dim substitute(const std::function<Dim(const std::string&)>& value_of) const;
   /// The quotient, if `divisor` divides this polynomial exactly.
   std::optional<Dim> divided_by(const Dim& divisor) const;
@@ -51,6 +53,7 @@ using Dims = std::vector<Dim>;
 
 /// False only if the two are different numbers.
 bool may_equal(const Dim& a, const Dim& b);
+/// 1 for an empty list.
 Dim product(const Dims& dims);
 /// NumPy's broadcasting. Fails if the shapes cannot agree.
 Dims broadcast(const Dims& a, const Dims& b);

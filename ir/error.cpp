@@ -1,7 +1,7 @@
 #include <quantiler/ir/error.h>
 
-namespace quantiler {
+namespace quantiler::detail {
 
 void throw_error(fmt::string_view format, fmt::format_args args) { throw Error(fmt::vformat(format, args)); }
 
-}  // namespace quantiler
+}  // namespace quantiler::detail

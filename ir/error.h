@@ -14,11 +14,14 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+namespace detail {
 [[noreturn]] void throw_error(fmt::string_view format, fmt::format_args args);
+}  // namespace detail
 
+/// Throws an Error with a message that fmt formats.
 template <typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
-  throw_error(format, fmt::make_format_args(args...));
+  detail::throw_error(format, fmt::make_format_args(args...));
 }
 
 /// Runs `work`, and puts `context()` in front of the message of any Error that it throws.

@@ -1,4 +1,4 @@
-#include <quantiler/ir/evaluate_substituting.h>
+#include <quantiler/ir/evaluate_internal.h>
 
 namespace quantiler {
 namespace {

@@ -10,9 +10,6 @@ namespace quantiler {
 /// Is shown each tensor as it is computed, inputs included and constants left out.
 using Observer = std::function<void(Value, const Tensor&)>;
 
-/// Fails unless there is one tensor of the right dtype and shape for each input.
-void check_inputs(const Graph& graph, std::span<const Tensor> inputs);
-
 /// The outputs, in order. Shapes must be static. A tensor is freed after its last use.
 Tensors evaluate(const Graph& graph, std::span<const Tensor> inputs, Draw draw = {}, const Observer& observer = {});
 

@@ -20,6 +20,7 @@ std::string describe(const Op& op, const std::string& name, const Location& loca
 }  // namespace
 
 Value Graph::add(OpRef op, Values operands, Location location, std::string name) {
+  if (!op) fail("the op is null; OpRegistry::make gives that for a name that it does not know");
   Type type = in_context([&] { return describe(*op, name, location); },
                          [&] {
                            if (size() >= limits::nodes) fail("the limit is {} nodes in a graph", limits::nodes);

@@ -15,6 +15,7 @@ struct Label {
   Ints perm;  ///< The source tensor is transpose(value, perm). Empty if the layout is the source's.
 };
 
+/// An op applied to earlier values of its graph.
 struct Node {
   OpRef op;
   Values operands;
@@ -33,7 +34,7 @@ struct Port {
 /// Nodes of equal type share its storage, unless their affine types were stated in different places.
 class Graph {
  public:
-  /// Checks the operands and infers the type. An error names the location.
+  /// Checks the operands and infers the type. An error names the location. `name` is the label.
   Value add(OpRef op, Values operands, Location location = {}, std::string name = {});
   Value add(const Op& op, Values operands, Location location = {}, std::string name = {}) {
     return add(op.clone(), std::move(operands), std::move(location), std::move(name));
@@ -45,6 +46,7 @@ class Graph {
   Value add_copy(const Node& node, Values operands);
 
   uint32_t size() const { return static_cast<uint32_t>(nodes_.size()); }
+  /// The value must be of this graph, which is not checked here or below.
   const Node& operator[](Value value) const { return nodes_[value.index]; }
   /// Every value, operands first.
   Values values() const;

@@ -9,8 +9,8 @@ namespace quantiler {
 class Location {
  public:
   struct Place {
-    std::shared_ptr<const std::string> file;
-    int line = 0;  ///< 0 in a binary file.
+    std::shared_ptr<const std::string> file;  ///< Null if there is none.
+    int line = 0;                             ///< 0 in a binary file.
     int column = 0;
     std::string node;  ///< The source node's name.
     std::string op;    ///< The source's own word for the op, such as "Gemm".

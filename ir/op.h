@@ -38,7 +38,7 @@ class Operands {
 /// Which draw the random nodes make.
 struct Draw {
   uint64_t seed = 0;
-  uint64_t run = 0;
+  uint64_t run = 0;  ///< How many runs came before this one.
 };
 
 /// One op about to be evaluated. All shapes are static.
@@ -50,6 +50,7 @@ struct Evaluation {
 
   const Tensor& operator[](size_t index) const { return inputs[index]; }
   const TensorType& result() const { return type.tensor(); }
+  /// Zeros of the result's type, for `evaluate` to fill in.
   Tensor blank_result() const { return {result().dtype(), result().shape()}; }
 };
 
@@ -74,13 +75,16 @@ class Op {
  public:
   virtual ~Op() = default;
 
+  /// In patterns and in files. "com.example.Snake" is also the ONNX op Snake of the domain com.example.
   virtual std::string_view name() const = 0;
   virtual std::shared_ptr<Op> clone() const = 0;
   /// The same op with default attributes. Stored graphs leave those out, so a default must never change.
   virtual std::shared_ptr<Op> blank() const = 0;
+  /// Shows `field` each attribute.
   virtual void fields(Fields& /*field*/) {}
 
   virtual Role role() const { return Role::other; }
+  /// Whether its two operands can be swapped.
   virtual bool is_commutative() const { return false; }
   /// For a view, movement or selection: whether an operand supplies elements, rather than indices or a condition.
   virtual bool is_data(size_t operand) const { return operand == 0; }
@@ -117,6 +121,7 @@ class Op {
   /// Whether the role is view, movement or selection.
   bool only_copies() const;
 
+  /// Null if the op is not a T.
   template <typename T>
   const T* as() const {
     return dynamic_cast<const T*>(this);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace quantiler {
 
@@ -17,6 +18,7 @@ class OpRegistry {
   void add(const Op& op);
   /// A new op with default attributes, or null.
   std::shared_ptr<Op> make(std::string_view name) const;
+  /// In alphabetical order.
   std::vector<std::string> names() const;
 
  private:

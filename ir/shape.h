@@ -8,7 +8,7 @@
 namespace quantiler {
 
 using Ints = std::vector<int64_t>;
-using Shape = Ints;
+using Shape = Ints;  ///< Outermost axis first.
 
 /// Fails on a negative extent and on a count past the size limit.
 int64_t element_count(std::span<const int64_t> shape);
@@ -26,6 +26,7 @@ Ints permute(const Ints& values, const Ints& perm);
 Ints inverse_permutation(const Ints& perm);
 Ints identity_permutation(int rank);
 
+/// These two take a value that is not negative, and a positive divisor or multiple.
 inline int64_t ceil_div(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 inline int64_t round_up(int64_t value, int64_t multiple) { return ceil_div(value, multiple) * multiple; }
 

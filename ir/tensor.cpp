@@ -1,4 +1,5 @@
 #include <quantiler/ir/error.h>
+#include <quantiler/ir/half.h>
 #include <quantiler/ir/size_limits.h>
 #include <quantiler/ir/tensor.h>
 

@@ -21,13 +21,14 @@ class Tensor {
   /// Refers to `bytes`, which `owner` keeps alive. Copies them if they are misaligned or have no owner.
   static Tensor from_bytes(DType dtype, Shape shape, std::span<const std::byte> bytes,
                            std::shared_ptr<const void> owner = nullptr);
+  /// These two take one value for each element, and convert it as set_real and set_integer do.
   static Tensor from_reals(DType dtype, Shape shape, const std::vector<double>& values);
   static Tensor from_integers(DType dtype, Shape shape, const Ints& values);
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int rank() const { return static_cast<int>(shape_.size()); }
-  int64_t size() const { return size_; }
+  int64_t size() const { return size_; }  ///< In elements.
 
   std::span<const std::byte> bytes() const { return {data_.get(), byte_count()}; }
   std::span<std::byte> mutable_bytes() { return {const_cast<std::byte*>(data_.get()), byte_count()}; }
@@ -43,7 +44,7 @@ class Tensor {
     return {const_cast<T*>(data<T>().data()), static_cast<size_t>(size_)};
   }
 
-  /// One element of any dtype, by flat index. A u64 travels as its bit pattern in an int64_t.
+  /// One element of any dtype, by a flat index, which is not checked. A u64 travels as its bit pattern in an int64_t.
   double real(int64_t index) const;
   int64_t integer(int64_t index) const;
   /// Rounds to a float type; truncates and saturates to an integer type, with 0 for NaN.

@@ -68,7 +68,7 @@ Dim TensorType::dim(int64_t axis) const {
 Dims TensorType::dims() const { return rank() > 0 && !is_static() ? symbolic_ : Dims(shape_.begin(), shape_.end()); }
 
 const Shape& TensorType::shape() const {
-  if (!is_static()) fail("{} has no fixed shape; give the inputs theirs with --shape", to_string(*this));
+  if (!is_static()) fail("{} has no fixed shape; give the inputs theirs (--shape)", to_string(*this));
   return shape_;
 }
 

@@ -16,6 +16,7 @@ class TensorType {
   TensorType() = default;
   /// Fails on a negative extent and past the size limits.
   TensorType(DType dtype, Shape shape);
+  /// Extents may be symbols or unknown.
   static TensorType symbolic(DType dtype, Dims dims);
   static TensorType unranked(DType dtype);
 

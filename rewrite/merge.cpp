@@ -1,3 +1,4 @@
+#include <quantiler/ir/hasher.h>
 #include <quantiler/ir/ops/structure.h>
 #include <quantiler/ir/structural/equal.h>
 #include <quantiler/ir/structural/hash.h>

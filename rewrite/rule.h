@@ -10,7 +10,7 @@ namespace quantiler {
 
 class Rewriter;
 
-/// How close a rule's replacement is to what it replaces. The rule tester holds each rule to its claim.
+/// How close a rule's replacement is to what it replaces. Our tests hold each built-in rule to its claim.
 enum class Accuracy {
   bit_exact,
   float_rounding,  ///< Equal on real numbers, so only float rounding differs.
@@ -23,6 +23,7 @@ struct Declined {
   std::string reason;
 };
 
+/// What a rule returns to leave the node alone, with a reason that fmt formats.
 template <typename... Args>
 Declined decline(fmt::format_string<Args...> format, Args&&... args) {
   return {fmt::vformat(format, fmt::make_format_args(args...))};
@@ -40,9 +41,11 @@ struct Rewrite {
 /// A pattern found in the graph. New nodes take the location of the root, and are dropped if the rule declines.
 class Match {
  public:
+  /// Only apply_rules makes a Match. These two are its own, and may change in any release.
   using Bindings = std::vector<std::pair<std::string_view, Value>>;
   Match(Rewriter& rewriter, Value root, const Bindings& bindings);
 
+  /// The node that the whole pattern matched, and that the rule's result replaces.
   Value root() const { return root_; }
   /// The value that the pattern calls `name`.
   Value operator[](std::string_view name) const;
@@ -58,6 +61,7 @@ class Match {
   /// The elements of a value that is known to be a constant.
   const Tensor& tensor(Value value) const;
 
+  /// The nodes that have the value as an operand.
   Values users(Value value) const;
   bool is_output(Value value) const;
   /// Whether exactly one operand or output refers to the value.
@@ -65,6 +69,7 @@ class Match {
   /// Bounds on the value's elements, from interval analysis.
   Interval range(Value value) const;
 
+  /// These three add a node to the graph.
   Value add(OpRef op, Values operands) const;
   Value add(const Op& op, Values operands) const { return add(op.clone(), std::move(operands)); }
   Value constant(Tensor value, std::optional<TensorAffineType> affine = std::nullopt) const;
@@ -86,8 +91,8 @@ struct Rule {
   /// - `name:` binds the node that follows, and a closing `...` allows more operands.
   /// The operands of a commutative op are tried both ways round.
   std::string pattern;
-  /// A graph in text form on which the rule fires. The rule tester draws its inputs at random, and turns those whose
-  /// name starts with a capital into constants.
+  /// A graph in text form on which the rule fires, for tests; it may be empty. Ours draw its inputs at random, and turn
+  /// those whose name starts with a capital into constants.
   std::string example;
   std::function<Rewrite(const Match&)> rewrite;
 };

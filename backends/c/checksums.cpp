@@ -1,6 +1,7 @@
 #include <quantiler/backends/c/checksums.h>
 #include <quantiler/backends/kernels/binding.h>
 #include <quantiler/ir/evaluate.h>
+#include <quantiler/ir/hasher.h>
 #include <quantiler/ir/program/boxes.h>
 #include <quantiler/ir/program/storage.h>
 #include <quantiler/ir/state.h>

@@ -1,5 +1,5 @@
 #include <quantiler/backends/cpu/executable.h>
-#include <quantiler/ir/evaluate.h>
+#include <quantiler/ir/evaluate_internal.h>
 #include <quantiler/ir/ops/structure.h>
 
 namespace quantiler::cpu {

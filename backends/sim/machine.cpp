@@ -1,5 +1,5 @@
 #include <quantiler/backends/sim/machine.h>
-#include <quantiler/ir/evaluate.h>
+#include <quantiler/ir/evaluate_internal.h>
 #include <quantiler/ir/program/storage.h>
 
 namespace quantiler::sim {

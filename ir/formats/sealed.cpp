@@ -1,6 +1,6 @@
-#include <quantiler/ir/digest.h>
 #include <quantiler/ir/error.h>
 #include <quantiler/ir/formats/sealed.h>
+#include <quantiler/ir/hasher.h>
 
 namespace quantiler {
 

@@ -12,11 +12,6 @@ constexpr size_t zero_point_operand = 2;
 
 bool has_one_element(const TensorType& type) { return type.is_static() && type.size() == 1; }
 
-void expect_parameter_dims(const Operands& operands, size_t index, const Dims& dims) {
-  expect_rank(operands, index, static_cast<int>(dims.size()));
-  for (int axis = 0; axis < std::ssize(dims); ++axis) expect_extent(operands, index, axis, dims[axis]);
-}
-
 /// The shape that the scales must have.
 Dims grid_of(const TensorType& data, int axis, int64_t block) {
   if (block == 0) return {data.dim(axis)};
@@ -50,14 +45,13 @@ TensorAffineType ParameterLayout::dynamic_type(const Operands& operands, DType s
   if (operands.size() > zero_point_operand) {
     zero_point = operands.value(zero_point_operand);
     expect_dtype(operands, zero_point_operand, {storage});
-    if (!has_one_element(operands[zero_point_operand]))
-      expect_parameter_dims(operands, zero_point_operand, scale.dims());
+    if (!has_one_element(operands[zero_point_operand])) expect_dims(operands, zero_point_operand, scale.dims());
   }
   if (has_one_element(scale)) return TensorAffineType::dynamic(storage, operands.value(scale_operand), zero_point);
 
   expect_operand(operands, 0, data.is_ranked() || axis >= 0, "of a known rank, since axis is negative");
   const int along = normalize_axis(axis, data.is_ranked() ? data.rank() : limits::rank);
-  if (data.is_ranked()) expect_parameter_dims(operands, scale_operand, grid_of(data, along, block));
+  if (data.is_ranked()) expect_dims(operands, scale_operand, grid_of(data, along, block));
   return TensorAffineType::dynamic(storage, operands.value(scale_operand), zero_point, along, block);
 }
 

@@ -1,6 +1,6 @@
 // The integer primitives that carry a quantized graph. Each is a TOSA 1.0 operator or a fixed sequence of them.
 // They take zero points from their operands' affine types: one for each operand, and 0 for a plain integer.
-// Products are formed in 64 bits. Lowering proves that sums fit their type, so kernels need not check.
+// Products are exact. Lowering proves that sums fit their type, so kernels need not check.
 #pragma once
 
 #include <quantiler/ir/ops/window.h>

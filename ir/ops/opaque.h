@@ -1,7 +1,8 @@
 #pragma once
 
-#include <quantiler/ir/op.h>
+#include <quantiler/ir/op_registry.h>
 
+#include <memory>
 #include <string>
 
 namespace quantiler {
@@ -20,6 +21,8 @@ struct Opaque : OpDef<Opaque> {
   std::string captures;    ///< A serialized NodeProto whose inputs are the subgraphs' names for the last operands.
   Type results;            ///< A tuple unless there is exactly one output.
   std::string reason;      ///< Why it was not imported. Not an attribute, so it is neither compared nor stored.
+  /// The user's ops, if the model was read with any, for importing it later. No attribute either.
+  std::shared_ptr<const OpRegistry> user_ops;
 
   void fields(Fields& field) override;
   Role role() const override { return Role::opaque; }

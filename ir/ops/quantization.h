@@ -13,9 +13,11 @@ int64_t quantize_value(float x, float scale, int64_t zero_point, DType storage, 
 /// (code - zero_point) * scale, in f32.
 float dequantize_value(int64_t code, float scale, int64_t zero_point);
 
+/// The same for each element, with the parameters of its cell.
 Tensor quantize(const Tensor& reals, const TensorAffineType& type, Ties ties = Ties::even);
 Tensor dequantize(const Tensor& codes, const TensorAffineType& type, DType result = DType::f32);
 
+/// The codes of the type `to` that are nearest to a float tensor.
 struct Quantize : OpDef<Quantize> {
   static constexpr std::string_view id = "quantize";
   TensorAffineType to;

@@ -183,10 +183,8 @@ class Sweep {
   Term reset_bias_;         // Of one that does so afterwards.
 };
 
-void expect_dims(const Operands& operands, std::optional<size_t> index, const Dims& dims) {
-  if (!index) return;
-  expect_rank(operands, *index, static_cast<int>(dims.size()));
-  for (int axis = 0; axis < std::ssize(dims); ++axis) expect_extent(operands, *index, axis, dims[axis]);
+void expect_dims_if_given(const Operands& operands, std::optional<size_t> index, const Dims& dims) {
+  if (index) expect_dims(operands, *index, dims);
 }
 
 }  // namespace
@@ -245,11 +243,11 @@ Type Recurrent::type(const Operands& operands) const {
   if (times.is_static()) expect_within("the number of time steps", times.value(), 1, most_steps);
   expect_dims(operands, 1, {direction_count(), rows, operands[0].dim(2)});
   expect_dims(operands, 2, {direction_count(), rows, units});
-  expect_dims(operands, operand_index(bias), {direction_count(), rows * 2});
-  expect_dims(operands, operand_index(lengths), {batch});
-  expect_dims(operands, operand_index(initial_hidden), state);
-  expect_dims(operands, operand_index(initial_cell), state);
-  expect_dims(operands, operand_index(peepholes), {direction_count(), units * 3});
+  expect_dims_if_given(operands, operand_index(bias), {direction_count(), rows * 2});
+  expect_dims_if_given(operands, operand_index(lengths), {batch});
+  expect_dims_if_given(operands, operand_index(initial_hidden), state);
+  expect_dims_if_given(operands, operand_index(initial_cell), state);
+  expect_dims_if_given(operands, operand_index(peepholes), {direction_count(), units * 3});
   std::ranges::fill(results, TensorType::symbolic(dtype, state));
   results[0] = TensorType::symbolic(dtype, {times, direction_count(), batch, units});
   return Type::tuple(std::move(results));

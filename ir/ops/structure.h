@@ -5,6 +5,7 @@
 
 namespace quantiler {
 
+/// Graph::add_input makes these.
 struct Input : OpDef<Input> {
   static constexpr std::string_view id = "input";
   Type declared;
@@ -14,6 +15,7 @@ struct Input : OpDef<Input> {
   Type type(const Operands& operands) const override;
 };
 
+/// A stored tensor, which holds codes if it has an affine type.
 struct Constant : OpDef<Constant> {
   static constexpr std::string_view id = "constant";
   Tensor value;
@@ -39,6 +41,7 @@ struct RunIndex : OpDef<RunIndex> {
   Tensor evaluate(const Evaluation& call) const override;
 };
 
+/// A flat tuple of its operands' tensors.
 struct MakeTuple : OpDef<MakeTuple> {
   static constexpr std::string_view id = "tuple";
 

@@ -4,6 +4,16 @@
 #include <algorithm>
 
 namespace quantiler {
+namespace {
+
+/// How many rows of a line buffer with `extent` of them are made once its loop has covered [0, positions).
+int64_t rows_made(const AxisAccess& access, int64_t positions, int64_t extent) {
+  if (positions == 0) return 0;
+  const __int128 end = __int128{(positions - 1) / access.divisor} * access.stride + access.offset + access.window;
+  return static_cast<int64_t>(std::clamp<__int128>(end, 0, extent));
+}
+
+}  // namespace
 
 Box Box::whole(const Shape& shape) {
   Box box{.rank = static_cast<int>(shape.size())};
@@ -43,12 +53,6 @@ Span reach(const AxisAccess& access, Span positions, int64_t extent) {
   const Wide begin = std::max<Wide>(std::min(first, last), 0);
   const Wide end = std::min<Wide>(std::max(first, last) + access.window, extent);
   return begin < end ? Span{static_cast<int64_t>(begin), static_cast<int64_t>(end)} : Span{};
-}
-
-int64_t rows_made(const AxisAccess& access, int64_t positions, int64_t extent) {
-  if (positions == 0) return 0;
-  const __int128 end = __int128{(positions - 1) / access.divisor} * access.stride + access.offset + access.window;
-  return static_cast<int64_t>(std::clamp<__int128>(end, 0, extent));
 }
 
 Box with_history(const Buffer& buffer, Box box) {

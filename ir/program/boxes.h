@@ -38,8 +38,6 @@ inline Span span_of(const Loop& loop, int64_t trip) {
 /// What `positions` of the access's loop read of an axis with `extent` positions. Padding is left out.
 Span reach(const AxisAccess& access, Span positions, int64_t extent);
 
-/// How many rows of a line buffer with `extent` of them are made once its loop has covered [0, positions).
-int64_t rows_made(const AxisAccess& access, int64_t positions, int64_t extent);
 /// What the room holds once `box`, which is not empty, is written: the box, and before it a line buffer's history.
 Box with_history(const Buffer& buffer, Box box);
 

@@ -1,168 +1,118 @@
 // docs/targets.md says where each figure comes from.
 #include <quantiler/ir/error.h>
-#include <quantiler/ir/formats/target_json.h>
-
-#include <array>
+#include <quantiler/ir/program/target.h>
 
 namespace quantiler {
 namespace {
 
-constexpr std::string_view host = R"({
-  "version": 1,
-  "name": "host",
-  "description": "A desktop or server CPU, in round figures. Its scratchpad is the cache.",
-  "spaces": [
-    {"name": "cache", "bytes": 33554432, "alignment": 64},
-    {"name": "memory", "bytes": 68719476736, "alignment": 64}
-  ],
-  "dma": {"bytes_per_cycle": 16, "setup_cycles": 0},
-  "kernels": {"macs_per_cycle": 64, "setup_cycles": 32},
-  "vector": {"bytes_per_cycle": 32, "abilities": ["add", "compare", "multiply", "shift", "xor"]}
-})";
+constexpr int64_t kib_bytes = 1024;
+constexpr int64_t mib_bytes = 1024 * kib_bytes;
+constexpr int64_t gib_bytes = 1024 * mib_bytes;
 
-constexpr std::string_view npu = R"({
-  "version": 1,
-  "name": "npu",
-  "description": "A generic NPU, in round figures.",
-  "spaces": [
-    {"name": "sram", "bytes": 524288, "alignment": 16},
-    {"name": "dram", "bytes": 4294967296, "alignment": 16}
-  ],
-  "dma": {"bytes_per_cycle": 8, "setup_cycles": 64},
-  "kernels": {"macs_per_cycle": 256, "setup_cycles": 32},
-  "vector": {"bytes_per_cycle": 64, "abilities": ["add", "compare", "multiply", "shift", "xor"]},
-  "draws": {"instructions": [{"generator": "philox4x32", "blocks_per_cycle": 4}]}
-})";
+/// The bytes or the multiply-accumulates of one cycle, and the cycles before the first.
+struct Rate {
+  int64_t per_cycle = 1;
+  int64_t setup_cycles = 0;
+};
 
-constexpr std::string_view mcu = R"({
-  "version": 1,
-  "name": "mcu",
-  "description": "A 32-bit microcontroller, in round figures.",
-  "spaces": [
-    {"name": "sram", "bytes": 131072, "alignment": 8},
-    {"name": "external", "bytes": 268435456, "alignment": 8}
-  ],
-  "dma": {"bytes_per_cycle": 2, "setup_cycles": 32},
-  "kernels": {"macs_per_cycle": 1, "setup_cycles": 64},
-  "vector": {"bytes_per_cycle": 4, "abilities": ["add", "compare", "multiply", "shift", "xor"]}
-})";
+Target general_target(std::string name, std::string description, std::vector<MemorySpace> spaces, Rate dma,
+                      Rate kernels, int64_t vector_bytes) {
+  return {.name = std::move(name),
+          .description = std::move(description),
+          .spaces = std::move(spaces),
+          .dma_bytes_per_cycle = dma.per_cycle,
+          .dma_setup_cycles = dma.setup_cycles,
+          .macs_per_cycle = kernels.per_cycle,
+          .kernel_setup_cycles = kernels.setup_cycles,
+          .vector = {vector_bytes, {"add", "compare", "multiply", "shift", "xor"}}};
+}
 
-constexpr std::string_view ethos_u55 = R"({
-  "version": 1,
-  "name": "ethos-u55",
-  "description": "A model of an Arm Ethos-U55-128 at 500 MHz, with external memory as slow as flash.",
-  "spaces": [
-    {"name": "sram", "bytes": 262144, "alignment": 16},
-    {"name": "external", "bytes": 268435456, "alignment": 16}
-  ],
-  "dma": {"bytes_per_cycle": 1, "setup_cycles": 64},
-  "kernels": {"macs_per_cycle": 128, "setup_cycles": 32},
-  "vector": {"bytes_per_cycle": 8, "abilities": ["add", "multiply"]}
-})";
+Target with_philox(Target target) {
+  target.draws.instructions = {{.generator = "philox4x32", .blocks_per_cycle = 4}};
+  return target;
+}
 
-constexpr std::string_view ethos_u65 = R"({
-  "version": 1,
-  "name": "ethos-u65",
-  "description": "A model of an Arm Ethos-U65-256 at 1 GHz, with dedicated SRAM and DRAM.",
-  "spaces": [
-    {"name": "sram", "bytes": 393216, "alignment": 16},
-    {"name": "dram", "bytes": 4294967296, "alignment": 16}
-  ],
-  "dma": {"bytes_per_cycle": 3, "setup_cycles": 500},
-  "kernels": {"macs_per_cycle": 256, "setup_cycles": 32},
-  "vector": {"bytes_per_cycle": 16, "abilities": ["add", "multiply"]}
-})";
+Target without_bitwise_ops(Target target) {
+  target.vector.abilities = {"add", "multiply"};
+  return target;
+}
 
-constexpr std::string_view ethos_u85 = R"({
-  "version": 1,
-  "name": "ethos-u85",
-  "description": "A model of an Arm Ethos-U85-512 at 1 GHz, with dedicated SRAM and DRAM.",
-  "spaces": [
-    {"name": "sram", "bytes": 524288, "alignment": 16},
-    {"name": "dram", "bytes": 4294967296, "alignment": 16}
-  ],
-  "dma": {"bytes_per_cycle": 12, "setup_cycles": 500},
-  "kernels": {"macs_per_cycle": 512, "setup_cycles": 32},
-  "vector": {"bytes_per_cycle": 32, "abilities": ["add", "compare", "multiply", "shift", "xor"]}
-})";
+Target ethos(std::string name, std::string description, int64_t sram_bytes, MemorySpace external, Rate dma,
+             int64_t macs) {
+  return general_target(std::move(name), std::move(description), {{"sram", sram_bytes, 16}, std::move(external)}, dma,
+                        {macs, 32}, macs / 16);
+}
 
-constexpr std::string_view dav_2201 = R"({
-  "version": 1,
-  "name": "dav-2201",
-  "description": "A model of one core of DaVinci 2201 (Ascend 910B1), which has no generating instruction.",
-  "spaces": [
-    {"name": "ub", "bytes": 196608, "alignment": 32},
-    {"name": "l1", "bytes": 524288, "alignment": 32},
-    {"name": "l0a", "bytes": 65536, "alignment": 32},
-    {"name": "l0b", "bytes": 65536, "alignment": 32},
-    {"name": "l0c", "bytes": 131072, "alignment": 32},
-    {"name": "bias", "bytes": 1024, "alignment": 32},
-    {"name": "l2", "bytes": 201326592, "alignment": 32},
-    {"name": "ddr", "bytes": 68719476736, "alignment": 32}
-  ],
-  "dma": {"bytes_per_cycle": 32, "setup_cycles": 64},
-  "kernels": {"macs_per_cycle": 8192, "setup_cycles": 32},
-  "vector": {"bytes_per_cycle": 256, "abilities": ["add", "compare", "multiply", "shift", "xor"]},
-  "draws": {
-    "tile_multiple": 4,
-    "scratch_alignment": 32,
-    "scratch_rooms": 1,
-    "extra_rooms_16_bit": 1,
-    "extra_rooms_vector": 1
-  }
-})";
+/// What differs between the DaVinci cores.
+struct DaVinciFigures {
+  int64_t ub_kib = 0;
+  int64_t l0c_kib = 0;
+  int64_t bias_kib = 0;
+  int64_t l2_mib = 0;
+  int64_t ddr_gib = 0;
+  int64_t dma_bytes_per_cycle = 0;
+};
 
-constexpr std::string_view dav_3510 = R"({
-  "version": 1,
-  "name": "dav-3510",
-  "description": "A model of one core of DaVinci 3510 (Ascend 950PR), which has a Philox instruction.",
-  "spaces": [
-    {"name": "ub", "bytes": 253952, "alignment": 32},
-    {"name": "l1", "bytes": 524288, "alignment": 32},
-    {"name": "l0a", "bytes": 65536, "alignment": 32},
-    {"name": "l0b", "bytes": 65536, "alignment": 32},
-    {"name": "l0c", "bytes": 262144, "alignment": 32},
-    {"name": "bias", "bytes": 4096, "alignment": 32},
-    {"name": "l2", "bytes": 134217728, "alignment": 32},
-    {"name": "ddr", "bytes": 137438953472, "alignment": 32}
-  ],
-  "dma": {"bytes_per_cycle": 31, "setup_cycles": 64},
-  "kernels": {"macs_per_cycle": 8192, "setup_cycles": 32},
-  "vector": {"bytes_per_cycle": 256, "abilities": ["add", "compare", "multiply", "shift", "xor"]},
-  "draws": {
-    "instructions": [{"generator": "philox4x32", "blocks_per_cycle": 4}],
-    "tile_multiple": 4,
-    "scratch_alignment": 32,
-    "scratch_rooms": 1,
-    "extra_rooms_16_bit": 1,
-    "extra_rooms_vector": 1
-  }
-})";
+Target da_vinci(std::string name, std::string description, const DaVinciFigures& figures) {
+  std::vector<MemorySpace> spaces{{"ub", figures.ub_kib * kib_bytes},
+                                  {"l1", 512 * kib_bytes},
+                                  {"l0a", 64 * kib_bytes},
+                                  {"l0b", 64 * kib_bytes},
+                                  {"l0c", figures.l0c_kib * kib_bytes},
+                                  {"bias", figures.bias_kib * kib_bytes},
+                                  {"l2", figures.l2_mib * mib_bytes},
+                                  {"ddr", figures.ddr_gib * gib_bytes}};
+  for (MemorySpace& space : spaces) space.alignment = 32;
+  Target target = general_target(std::move(name), std::move(description), std::move(spaces),
+                                 {figures.dma_bytes_per_cycle, 64}, {8192, 32}, 256);
+  target.draws = {.tile_multiple = 4,
+                  .scratch_alignment = 32,
+                  .scratch_rooms = 1,
+                  .extra_rooms_16_bit = 1,
+                  .extra_rooms_vector = 1};
+  return target;
+}
 
-constexpr std::array descriptions{host, npu, mcu, ethos_u55, ethos_u65, ethos_u85, dav_2201, dav_3510};
-
-/// Every run of the command line lists the names, so they are found without parsing.
-std::string_view name_in(std::string_view description) {
-  constexpr std::string_view key = R"("name": ")";
-  description.remove_prefix(description.find(key) + key.size());
-  return description.substr(0, description.find('"'));
+std::vector<Target> builtin_targets() {
+  const MemorySpace dram{"dram", 4 * gib_bytes, 16};
+  return {
+      general_target("host", "A desktop or server CPU, in round figures. Its scratchpad is the cache.",
+                     {{"cache", 32 * mib_bytes, 64}, {"memory", 64 * gib_bytes, 64}}, {16, 0}, {64, 32}, 32),
+      with_philox(general_target("npu", "A generic NPU, in round figures.", {{"sram", 512 * kib_bytes, 16}, dram},
+                                 {8, 64}, {256, 32}, 64)),
+      general_target("mcu", "A 32-bit microcontroller, in round figures.",
+                     {{"sram", 128 * kib_bytes, 8}, {"external", 256 * mib_bytes, 8}}, {2, 32}, {1, 64}, 4),
+      without_bitwise_ops(ethos("ethos-u55",
+                                "A model of an Arm Ethos-U55-128 at 500 MHz, with external memory as slow as flash.",
+                                256 * kib_bytes, {"external", 256 * mib_bytes, 16}, {1, 64}, 128)),
+      without_bitwise_ops(ethos("ethos-u65", "A model of an Arm Ethos-U65-256 at 1 GHz, with dedicated SRAM and DRAM.",
+                                384 * kib_bytes, dram, {3, 500}, 256)),
+      ethos("ethos-u85", "A model of an Arm Ethos-U85-512 at 1 GHz, with dedicated SRAM and DRAM.", 512 * kib_bytes,
+            dram, {12, 500}, 512),
+      da_vinci("dav-2201", "A model of one core of DaVinci 2201 (Ascend 910B1), which has no generating instruction.",
+               {.ub_kib = 192, .l0c_kib = 128, .bias_kib = 1, .l2_mib = 192, .ddr_gib = 64, .dma_bytes_per_cycle = 32}),
+      with_philox(da_vinci(
+          "dav-3510", "A model of one core of DaVinci 3510 (Ascend 950PR), which has a Philox instruction.",
+          {.ub_kib = 248, .l0c_kib = 256, .bias_kib = 4, .l2_mib = 128, .ddr_gib = 128, .dma_bytes_per_cycle = 31})),
+  };
 }
 
 }  // namespace
 
 Target builtin_target(std::string_view name) {
   std::string known;
-  for (const std::string_view text : descriptions) {
-    if (name_in(text) == name) return parse_target(text);
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", name_in(text));
+  for (const Target& target : builtin_targets()) {
+    if (target.name == name) return target;
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", target.name);
   }
   fail("unknown target '{}'; give a .json file or one of {}", name, known);
 }
 
 std::vector<std::string> builtin_target_names() {
+  const std::vector<Target> targets = builtin_targets();
   std::vector<std::string> names;
-  names.reserve(descriptions.size());
-  for (const std::string_view text : descriptions) names.emplace_back(name_in(text));
+  names.reserve(targets.size());
+  for (const Target& target : targets) names.push_back(target.name);
   return names;
 }
 

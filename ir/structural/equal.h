@@ -22,6 +22,7 @@ struct Mismatch {
 /// "types[1].zero_point: 3 against 4". The middle of a very long path is left out.
 std::string to_string(const Mismatch& mismatch);
 
+/// Each is empty if the two are equal.
 std::optional<Mismatch> first_mismatch(const Tensor& a, const Tensor& b);
 std::optional<Mismatch> first_mismatch(const TensorAffineType& a, const TensorAffineType& b,
                                        FreeValues free = FreeValues::same);
@@ -33,6 +34,7 @@ std::optional<Mismatch> first_mismatch(const Subgraph& a, const Subgraph& b, Fre
 /// Inputs and outputs pair up by position.
 std::optional<Mismatch> first_mismatch(const Graph& a, const Graph& b);
 
+/// For anything that first_mismatch takes.
 template <typename A, typename B, typename... Options>
 bool structurally_equal(const A& a, const B& b, Options... options) {
   return !first_mismatch(a, b, options...);

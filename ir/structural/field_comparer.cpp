@@ -1,4 +1,5 @@
 #include <quantiler/ir/formats/text/value_printer.h>
+#include <quantiler/ir/hasher.h>
 #include <quantiler/ir/structural/field_comparer.h>
 
 #include <algorithm>

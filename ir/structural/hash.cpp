@@ -1,4 +1,5 @@
 #include <quantiler/ir/attributes.h>
+#include <quantiler/ir/hasher.h>
 #include <quantiler/ir/structural/hash.h>
 #include <quantiler/ir/structural/subgraph_nodes.h>
 

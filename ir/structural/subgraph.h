@@ -18,7 +18,4 @@ struct Subgraph {
   Values boundary = {};
 };
 
-/// False for constants, projections and the empty tuple, which are equal whether they are shared or repeated.
-bool sharing_counts(const Node& node);
-
 }  // namespace quantiler

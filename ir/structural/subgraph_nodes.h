@@ -7,6 +7,12 @@
 
 namespace quantiler::structural {
 
+/// False for constants, projections and the empty tuple, which are equal whether they are shared or repeated.
+inline bool sharing_counts(const Node& node) {
+  const std::string_view name = node.op->name();
+  return name != Constant::id && name != Get::id && (name != MakeTuple::id || !node.operands.empty());
+}
+
 /// The nodes of a subgraph, as equality and the hash both see them.
 class SubgraphNodes {
  public:

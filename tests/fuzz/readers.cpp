@@ -1,6 +1,5 @@
 #include "readers.h"
 
-#include <quantiler/ir/digest.h>
 #include <quantiler/ir/formats/bytes.h>
 #include <quantiler/ir/formats/json_graph.h>
 #include <quantiler/ir/formats/npy.h>
@@ -10,6 +9,7 @@
 #include <quantiler/ir/formats/target_json.h>
 #include <quantiler/ir/formats/text.h>
 #include <quantiler/ir/formats/tflite/read.h>
+#include <quantiler/ir/hasher.h>
 
 #include <algorithm>
 #include <array>

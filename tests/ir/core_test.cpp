@@ -1,6 +1,7 @@
 // The classes that a graph is made of.
 #include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/formats/text.h>
+#include <quantiler/ir/half.h>
 #include <quantiler/ir/ops/elementwise.h>
 #include <quantiler/ir/size_limits.h>
 #include <quantiler/ir/verify.h>
@@ -110,6 +111,14 @@ TEST_CASE("a graph refuses a node that does not fit, and stays as it was") {
   CHECK_THROWS_WITH(graph.add(Binary(), {{0}, {1}}, {}, "sum"), Mentions("add %sum") && Mentions("broadcast"));
   CHECK_THROWS_WITH(graph.add(Binary(), {{0}, {7}}), Mentions("not in this graph"));
   CHECK(graph.size() == 2);
+}
+
+TEST_CASE("a graph that is built by hand is refused a missing op, and a scale that is not in it") {
+  Graph graph;
+  CHECK_THROWS_WITH(graph.add(OpRef(), {}), Mentions("OpRegistry::make"));
+  const auto dangling = TensorAffineType::dynamic(DType::i8, Value{1000}, std::nullopt);
+  graph.add_output("y", graph.add_input("x", TensorType(DType::i8, {2}).with_affine(dangling)));
+  CHECK_THROWS_WITH(without_dead_nodes(graph), Mentions("%x") && Mentions("do not come before it"));
 }
 
 TEST_CASE("dropping dead nodes keeps unused inputs") {

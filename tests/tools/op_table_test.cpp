@@ -1,7 +1,7 @@
 // docs/ops.md is generated here. To write it again: QUANTILER_WRITE_DOCS=1 build/release/bin/test_tools '[op-table]'
 #include <quantiler/ir/attributes.h>
 #include <quantiler/ir/files.h>
-#include <quantiler/ir/formats/onnx/importers.h>
+#include <quantiler/ir/formats/onnx/import/importers.h>
 #include <quantiler/ir/formats/tflite/importers.h>
 #include <quantiler/ir/op_registry.h>
 #include <quantiler/rewrite/integer/rules.h>

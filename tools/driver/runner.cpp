@@ -1,4 +1,4 @@
-#include <quantiler/ir/evaluate.h>
+#include <quantiler/ir/evaluate_internal.h>
 #include <quantiler/tools/driver/internal/engines.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/kept_state.h>

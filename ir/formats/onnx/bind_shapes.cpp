@@ -1,7 +1,7 @@
 #include <quantiler/ir/declared_parameters.h>
 #include <quantiler/ir/formats/onnx/bind_shapes.h>
-#include <quantiler/ir/formats/onnx/functions.h>
-#include <quantiler/ir/formats/onnx/input_shapes.h>
+#include <quantiler/ir/formats/onnx/reader/functions.h>
+#include <quantiler/ir/formats/onnx/reader/input_shapes.h>
 #include <quantiler/ir/ops/opaque.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/ops/random/stream.h>

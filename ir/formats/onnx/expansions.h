@@ -1,7 +1,7 @@
 // Pieces that the importers of several ops are made of.
 #pragma once
 
-#include <quantiler/ir/formats/onnx/importers.h>
+#include <quantiler/ir/formats/onnx/import/importers.h>
 #include <quantiler/ir/ops/elementwise.h>
 #include <quantiler/ir/ops/pool.h>
 

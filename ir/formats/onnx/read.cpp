@@ -1,7 +1,7 @@
-#include <quantiler/ir/formats/onnx/foreign_files.h>
-#include <quantiler/ir/formats/onnx/graph_builder.h>
 #include <quantiler/ir/formats/onnx/name_table.h>
 #include <quantiler/ir/formats/onnx/read.h>
+#include <quantiler/ir/formats/onnx/reader/foreign_files.h>
+#include <quantiler/ir/formats/onnx/reader/graph_builder.h>
 #include <quantiler/ir/formats/onnx/wire.h>
 #include <quantiler/ir/ops/random/stream.h>
 #include <quantiler/ir/size_limits.h>

@@ -1,10 +1,10 @@
 #include <quantiler/ir/files.h>
-#include <quantiler/ir/formats/onnx/encode.h>
 #include <quantiler/ir/formats/onnx/integer/expand.h>
-#include <quantiler/ir/formats/onnx/model_export.h>
 #include <quantiler/ir/formats/onnx/read.h>
 #include <quantiler/ir/formats/onnx/wire.h>
 #include <quantiler/ir/formats/onnx/write.h>
+#include <quantiler/ir/formats/onnx/writer/encode.h>
+#include <quantiler/ir/formats/onnx/writer/model_export.h>
 
 namespace quantiler {
 namespace onnx {

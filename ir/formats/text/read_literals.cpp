@@ -2,6 +2,7 @@
 #include <quantiler/ir/formats/text/base64.h>
 #include <quantiler/ir/formats/text/read_literals.h>
 #include <quantiler/ir/formats/text/spelling.h>
+#include <quantiler/ir/half.h>
 
 #include <algorithm>
 #include <bit>

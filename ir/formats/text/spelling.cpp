@@ -1,5 +1,6 @@
 #include <quantiler/ir/error.h>
 #include <quantiler/ir/formats/text/spelling.h>
+#include <quantiler/ir/half.h>
 
 #include <algorithm>
 #include <bit>

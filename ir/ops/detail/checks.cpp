@@ -40,6 +40,11 @@ void expect_extent(const Operands& operands, size_t index, int axis, const Dim& 
   fail("operand {} is {}, but axis {} must have extent {}", index, to_string(operands[index]), axis, to_string(extent));
 }
 
+void expect_dims(const Operands& operands, size_t index, const Dims& dims) {
+  expect_rank(operands, index, static_cast<int>(dims.size()));
+  for (int axis = 0; axis < std::ssize(dims); ++axis) expect_extent(operands, index, axis, dims[axis]);
+}
+
 void expect_vector(const Operands& operands, size_t index, const Dim& length) {
   expect_rank(operands, index, 1);
   expect_extent(operands, index, 0, length);

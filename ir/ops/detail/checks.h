@@ -19,6 +19,7 @@ void expect_number(const Operands& operands, size_t index);
 void expect_dtype(const Operands& operands, size_t index, std::initializer_list<DType> allowed);
 void expect_rank(const Operands& operands, size_t index, int rank);
 void expect_extent(const Operands& operands, size_t index, int axis, const Dim& extent);
+void expect_dims(const Operands& operands, size_t index, const Dims& dims);
 void expect_vector(const Operands& operands, size_t index, const Dim& length);
 /// The one dtype of the operands from `first` on.
 DType common_dtype(const Operands& operands, size_t first = 0);

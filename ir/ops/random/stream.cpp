@@ -1,7 +1,7 @@
 #include <quantiler/ir/attributes.h>
 #include <quantiler/ir/declared_parameters.h>
-#include <quantiler/ir/digest.h>
 #include <quantiler/ir/evaluate.h>
+#include <quantiler/ir/hasher.h>
 #include <quantiler/ir/ops/contraction.h>
 #include <quantiler/ir/ops/movement.h>
 #include <quantiler/ir/ops/random/stream.h>

@@ -1,9 +1,9 @@
 #include <quantiler/backends/sim/simulator.h>
-#include <quantiler/ir/digest.h>
 #include <quantiler/ir/evaluate.h>
 #include <quantiler/ir/files.h>
 #include <quantiler/ir/formats/bytes.h>
 #include <quantiler/ir/formats/qtp.h>
+#include <quantiler/ir/hasher.h>
 
 #include <fstream>
 

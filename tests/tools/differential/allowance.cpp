@@ -1,6 +1,6 @@
 #include "tools/differential/allowance.h"
 
-#include <quantiler/ir/evaluate_substituting.h>
+#include <quantiler/ir/evaluate_internal.h>
 #include <quantiler/tools/driver/internal/seeding.h>
 
 #include <algorithm>

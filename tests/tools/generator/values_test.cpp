@@ -1,3 +1,4 @@
+#include <quantiler/ir/half.h>
 #include <quantiler/tools/harness/generator/boundary.h>
 #include <quantiler/tools/harness/generator/draws.h>
 

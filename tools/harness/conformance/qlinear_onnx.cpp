@@ -1,7 +1,7 @@
 #include <quantiler/ir/evaluate.h>
-#include <quantiler/ir/formats/onnx/encode.h>
 #include <quantiler/ir/formats/onnx/schema.h>
 #include <quantiler/ir/formats/onnx/wire.h>
+#include <quantiler/ir/formats/onnx/writer/encode.h>
 #include <quantiler/ir/ops/movement.h>
 #include <quantiler/tools/harness/conformance/graphs.h>
 
