@@ -16,7 +16,7 @@ bool Match::has_one_use(Value value) const { return rewriter_.use_count(value) =
 Interval Match::range(Value value) const { return rewriter_.range(value); }
 
 Value Match::add(OpRef op, Values operands) const {
-  // A matched node that is made again, as a convolution is when it takes in its rescale, is still that source node.
+  // So a convolution that takes in its rescale is still that source node.
   const auto is_made_again = [&](const Bindings::value_type& binding) {
     const Node& node = graph_[binding.second];
     return !operands.empty() && !node.operands.empty() && node.operands[0] == operands[0] &&

@@ -38,7 +38,7 @@ struct Rewrite {
   std::string reason;
 };
 
-/// A pattern found in the graph. New nodes take the location of the root, and are dropped if the rule declines.
+/// A pattern found in the graph. New nodes are dropped if the rule declines.
 class Match {
  public:
   /// Only apply_rules makes a Match. These two are its own, and may change in any release.
@@ -70,6 +70,8 @@ class Match {
   Interval range(Value value) const;
 
   /// These three add a node to the graph.
+  /// The new node has the location of the root, by which errors and reports name it. But if the pattern names a node
+  /// with the same op name and the same first operand, the new one is that node made again, and has its location.
   Value add(OpRef op, Values operands) const;
   Value add(const Op& op, Values operands) const { return add(op.clone(), std::move(operands)); }
   Value constant(Tensor value, std::optional<TensorAffineType> affine = std::nullopt) const;
