@@ -56,7 +56,7 @@ def float_variables(model: Model) -> None:
     real = model.tensor(x.shape, "float32")
     handle = model.variable(model.fill(model.like(real)))
     past, kept = model.activation(x.shape), model.like(real)
-    total = model.pick(model.like(past), model.activation(x.shape))
+    total = model.pick(model.like(past), model.activation(x.shape), model.tensor(x.shape, "int8", past.scale / 2))
     model.op("READ_VARIABLE", [handle], [real])
     model.op("QUANTIZE", [model.hide(real)], [past])
     model.op("ADD", [x, past], [total], "Add")

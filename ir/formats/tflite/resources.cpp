@@ -1,8 +1,46 @@
 #include <quantiler/ir/formats/tflite/build.h>
 #include <quantiler/ir/formats/tflite/resources.h>
+#include <quantiler/ir/ops/quantization.h>
 #include <quantiler/ir/state.h>
 
+#include <numeric>
+
 namespace quantiler::tflite {
+namespace {
+
+using RoundedTypes = std::map<Value, std::optional<TensorAffineType>>;
+
+/// For each value, the one type to which its users quantize it. Empty if it has any other use.
+RoundedTypes rounded_types(const Graph& graph) {
+  RoundedTypes types;
+  for (const Value user : graph.values()) {
+    const auto* rounding = graph.op_as<Quantize>(user);
+    const auto type = rounding != nullptr ? std::optional(rounding->to) : std::nullopt;
+    for (const Value operand : graph[user].operands) {
+      std::optional<TensorAffineType>& known = types.try_emplace(operand, type).first->second;
+      if (known != type) known.reset();
+    }
+  }
+  for (const Port& output : graph.outputs()) types[output.value].reset();
+  return types;
+}
+
+/// A float variable between a DEQUANTIZE and a QUANTIZE is kept as the codes of the latter. A table gives those exactly
+/// as the two would, where a rescale would break ties another way.
+Value rounded_as_read(Graph& graph, Value next, const std::optional<TensorAffineType>& read) {
+  if (!read || read->storage() != DType::i8 || graph.op_as<Dequantize>(next) == nullptr) return next;
+  const Value codes = graph.operand(next, 0);
+  const TensorAffineType& written = *graph.type(codes).affine();
+  if (written == *read || written.storage() != DType::i8 || !written.is_per_tensor()) return next;
+  Ints all(UINT8_MAX + 1);
+  std::iota(all.begin(), all.end(), INT8_MIN);
+  const Tensor reals = dequantize(Tensor::from_integers(DType::i8, {std::ssize(all)}, all), written);
+  const Location location = graph[next].location;
+  const Value entries = graph.add_constant(quantize(reals, *read, Ties::away), {}, location);
+  return graph.add(Dequantize(), {graph.add(Table(*read), {codes, entries}, location)}, location);
+}
+
+}  // namespace
 
 Resources::Resources(Graph& graph, const std::vector<Operator>& operators, Runs runs, Location location)
     : graph_(graph), location_(std::move(location)), handles_(variable_handles(operators)) {
@@ -65,12 +103,18 @@ void Resources::assign(NodeImport& node) {
 }
 
 void Resources::add_states() {
+  if (states_.empty()) return;
+  RoundedTypes rounded = rounded_types(graph_);
   std::map<Value, const VariableName*> names;
-  for (const auto& [name, state] : states_) names[state.input] = &name;
+  for (const auto& [name, state] : states_) {
+    names[state.input] = &name;
+    rounded[values_.at(name)].reset();
+  }
   for (const Port& input : graph_.inputs()) {
     if (!names.contains(input.value)) continue;
     const VariableName& name = *names.at(input.value);
-    add_state(graph_, input.name, values_.at(name), states_.at(name).start);
+    const Value next = rounded_as_read(graph_, values_.at(name), rounded[input.value]);
+    add_state(graph_, input.name, next, states_.at(name).start);
   }
 }
 

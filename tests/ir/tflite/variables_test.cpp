@@ -51,6 +51,16 @@ TEST_CASE("a variable takes the codes that it is given, whatever their scale") {
   CHECK(evaluate(graph, Tensors{code, code})[checked_state_ports(graph).at(0).output] == code);
 }
 
+TEST_CASE("a float variable between two 8-bit types is kept as the codes that the next run reads") {
+  ModelFile file;
+  const int64_t x = file.input(codes(DType::i8, {4}, 1));
+  const int64_t past = file.op("READ_VARIABLE", {file.variable("past")}, floats({4}));
+  file.op_with_results("ASSIGN_VARIABLE", {file.variable("past"), file.op("DEQUANTIZE", {x}, floats({4}))}, {});
+  file.op("QUANTIZE", {past}, codes(DType::i8, {4}, 2));
+  const Tensors inputs{Tensor::from_integers(DType::i8, {4}, {1, -1, 4, 5}), Tensor(DType::f32, {4})};
+  CHECK(evaluate(file.read(), inputs)[1].reals() == Reals{2, -2, 4, 6});
+}
+
 TEST_CASE("a variable that no run assigns is a constant") {
   ModelFile setup;
   const int64_t halves = setup.op("DEQUANTIZE", {setup.constant(codes(DType::i8, {2}, 0.5), {1, 3})}, floats({2}));
