@@ -54,7 +54,7 @@ def run_image(folder: Path, part: Part, *main: str | Path) -> str:
 
 def expect_stack_within(folder: Path, function: str, bound: int) -> int:
     """A run takes only some paths, so this goes by the compiler's call graph."""
-    deepest = CALLER_STACK + deepest_stack(folder / "net.ci", function)
+    deepest = CALLER_STACK + deepest_stack(folder / "net.c", function)
     if deepest > bound:
         raise Wrong(f"{function} can take {deepest} bytes of stack, past the bound of {bound}")
     return deepest
