@@ -12,7 +12,7 @@ void check_names(const c::Interface& interface) {
        {interface.symbol("run"), interface.symbol("arena"), interface.symbol("whole_arena"), interface.symbol("state"),
         interface.symbol("reset"), interface.symbol("self_test")}) {
     if (!c::is_used_in_sources(name)) continue;
-    fail("the kernels already use the name {}; --prefix {}_model would work", name, interface.prefix);
+    fail("the kernels already use the name {}; another prefix would work (--prefix {}_model)", name, interface.prefix);
   }
 }
 

@@ -17,7 +17,7 @@ std::string checked_prefix(const std::string& stem, const std::string& given) {
   const std::string word = identifier_part(given.empty() ? stem : given);
   std::string usable = starts_with_letter(word) ? word : identifier_part("model_" + word);
   if (!given.empty() && given != usable) {
-    fail("the prefix {} is not letters and digits joined by underscores, with a letter first; --prefix {} would work",
+    fail("the prefix {} is not letters and digits joined by underscores, with a letter first; {} would work (--prefix)",
          quoted_for_comment(given), usable);
   }
   return usable;
@@ -38,8 +38,8 @@ bool has_floats(const Type& type) {
   const auto is_float_operand = [&](Value operand) { return has_floats(graph[operand].type); };
   if (has_floats(graph[node].type) || std::ranges::any_of(graph[node].operands, is_float_operand)) {
     fail(
-        "{} runs in float on the host, and exported C has no float. A program that compiles with --require-integer "
-        "would work; so would an export to .onnx",
+        "{} runs in float on the host, and exported C has no float. An integer-only program "
+        "would work (--require-integer); so would an export to .onnx",
         describe(graph, node));
   }
   fail("{} has no C kernel in this form. Take it out of the model, or export to .onnx", describe(graph, node));

@@ -29,6 +29,21 @@ void count_up(Tag* tags, int64_t size, Tag first) {
   for (Tag index = 0; index < size; ++index) tags[index] = first + index;
 }
 
+/// Calls visit(start, count) for each row of the box, where a row takes in all axes from `first_joined` on.
+template <typename Visit>
+void for_each_row(const Box& box, int first_joined, const Visit& visit) {
+  if (box.volume() == 0) return;
+  int64_t count = 1;
+  for (int axis = first_joined; axis < box.rank; ++axis) count *= box.axes[axis].size();
+  Room::Index index = corner(box);
+  while (true) {
+    visit(index, count);
+    int axis = first_joined - 1;
+    for (; axis >= 0 && ++index[axis] == box.axes[axis].end; --axis) index[axis] = box.axes[axis].begin;
+    if (axis < 0) return;
+  }
+}
+
 void expect_held(const Room& room, const Box& box) {
   if (!room.held().contains(box)) fail("it needs {} of a buffer that holds {}", to_string(box), to_string(room.held()));
 }

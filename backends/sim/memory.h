@@ -97,21 +97,6 @@ class Room {
 
 Room::Index corner(const Box& box);
 
-/// Calls visit(start, count) for each row of the box, where a row takes in all axes from `first_joined` on.
-template <typename Visit>
-void for_each_row(const Box& box, int first_joined, const Visit& visit) {
-  if (box.volume() == 0) return;
-  int64_t count = 1;
-  for (int axis = first_joined; axis < box.rank; ++axis) count *= box.axes[axis].size();
-  Room::Index index = corner(box);
-  while (true) {
-    visit(index, count);
-    int axis = first_joined - 1;
-    for (; axis >= 0 && ++index[axis] == box.axes[axis].end; --axis) index[axis] = box.axes[axis].begin;
-    if (axis < 0) return;
-  }
-}
-
 /// A strided DMA transfer. Gives the number of bytes that it copied.
 int64_t copy_box(const Room& from, const Room& to, const Box& box);
 

@@ -45,7 +45,7 @@ std::string name_of(const Graph& graph, const Stage& stage, size_t number) {
     if (name.size() > longest_name) break;
     if (step.kind == StepKind::host) {
       name += fmt::format("{}{} on the host", separator, name_of(graph, step.node));
-    } else if (step.kind == StepKind::compute || step.kind == StepKind::draw || step.kind == StepKind::gather) {
+    } else if (computes(step)) {
       name += fmt::format("{}{}", std::exchange(separator, ", "), name_of(graph, stage.buffers[step.buffer].value));
     }
   }

@@ -12,8 +12,8 @@ namespace tosa {
 namespace {
 
 constexpr std::string_view stays_float =
-    "TOSA's integer profile has no floats but at the edges; compiling with --calibrate would work, if the op "
-    "has an integer form";
+    "TOSA's integer profile has no floats but at the edges; compiling with calibration data would work "
+    "(--calibrate), if the op has an integer form";
 
 class Translator {
  public:
@@ -62,7 +62,7 @@ class Translator {
     }
     if (type.is_tuple()) fail("TOSA's integer profile has no operator for it");
     if (type.tensor().affine() && type.tensor().affine()->is_dynamic()) {
-      fail("its scales are computed as it runs, and TOSA's are constant; compiling with --calibrate would work");
+      fail("its scales are computed as it runs, and TOSA's are constant; calibration data would work (--calibrate)");
     }
     carried_[value.index] = tightened(exported(value), value);
   }

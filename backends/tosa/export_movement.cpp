@@ -8,11 +8,6 @@ namespace {
 
 using detail::Run;
 
-template <typename Copy>
-Carried each_word(const Carried& x, const Copy& copy) {
-  return {copy(x.low), x.high ? std::optional(copy(*x.high)) : std::nullopt};
-}
-
 /// Stretches of positions that rise by one, or that repeat one.
 std::vector<Run> runs_of(const Ints& positions) {
   std::vector<Run> runs;

@@ -42,9 +42,7 @@ Carried export_codes(const RandomCodes& op, const Site& site) {
 }
 
 Carried export_bits(const RandomBits& op, const Site& site) {
-  const Carried words = stream_words(op.generator, site.operands, site.result().size());
-  const Shape& shape = site.result().shape();
-  return {reshape(words.low, shape), words.high ? std::optional(reshape(*words.high, shape)) : std::nullopt};
+  return reshape(stream_words(op.generator, site.operands, site.result().size()), site.result().shape());
 }
 
 template <typename Draw>

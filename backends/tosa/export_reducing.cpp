@@ -119,8 +119,8 @@ Carried export_arg_max(const ArgMax& op, const Site& site) {
   constexpr int64_t most_u55_channels = 127;
   constexpr int64_t most_u55_rows = 65536;
   const int axis = normalize_axis(op.axis, site.type(0).rank());
-  Carried x = ordered(site[0], site.type(0).dtype());
-  x = {around(x.low, axis), x.high ? std::optional(around(*x.high, axis)) : std::nullopt};
+  const Carried x =
+      each_word(ordered(site[0], site.type(0).dtype()), [&](const Term& word) { return around(word, axis); });
   const int64_t count = x.low.shape[1];
   const int64_t rows = x.low.shape[0] * x.low.shape[2];
   const bool fits_npu = !site.builder.is_for_ethos_u55() ||

@@ -25,7 +25,7 @@ Term Carried::high_word() const {
 }
 
 Carried reshape(const Carried& x, const Shape& shape) {
-  return {reshape(x.low, shape), x.high ? std::optional(reshape(*x.high, shape)) : std::nullopt};
+  return each_word(x, [&](const Term& word) { return reshape(word, shape); });
 }
 
 Carried carried_constant(Builder& builder, const Tensor& value) {

@@ -26,6 +26,11 @@ struct Carried {
   Term high_word() const;
 };
 
+template <typename Copy>
+Carried each_word(const Carried& x, const Copy& copy) {
+  return {copy(x.low), x.high ? std::optional(copy(*x.high)) : std::nullopt};
+}
+
 Carried reshape(const Carried& x, const Shape& shape);
 
 /// Any integer or bool tensor.

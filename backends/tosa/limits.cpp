@@ -17,7 +17,7 @@ void check_level(const Builder& builder, const Operator& op) {
          op.shape.size(), most_axes);
   }
   if (size > most_tensor_bytes / byte_size(op.dtype)) {
-    fail("it needs a tensor {}{}, and TOSA's level 8K allows under 2 GiB; a smaller --shape would work",
+    fail("it needs a tensor {}{}, and TOSA's level 8K allows under 2 GiB; a smaller input would work (--shape)",
          to_string(op.dtype), to_string(op.shape));
   }
   if (input_dtype(builder, op) == DType::i48 && op.opcode != Opcode::rescale && op.opcode != Opcode::identity) {
@@ -61,8 +61,8 @@ void check_limits(const Builder& builder, const Operator& op) {
   const std::string lacked = lacked_by_u55(builder, op);
   if (lacked.empty()) return;
   const bool is_width = op.opcode == Opcode::matmul;
-  fail("it needs {}, which Ethos-U55 and U65 lack; compiling with {}--target ethos-u85 would work", lacked,
-       is_width ? "8-bit operands here (--overrides) or with " : "");
+  fail("it needs {}, which Ethos-U55 and U65 lack; {}another target would work (--target ethos-u85)", lacked,
+       is_width ? "8-bit operands here (--overrides) or " : "");
 }
 
 std::vector<std::string_view> extensions_of(const Builder& builder, const Operator& op) {

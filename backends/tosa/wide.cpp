@@ -22,10 +22,10 @@ Bounds over_corners(const Bounds& a, const Bounds& b, bool (*overflows)(int64_t,
 }
 
 bool sum_overflows(int64_t a, int64_t b, int64_t* result) { return __builtin_add_overflow(a, b, result); }
-bool difference_of(int64_t a, int64_t b, int64_t* result) { return __builtin_sub_overflow(a, b, result); }
-bool product_of(int64_t a, int64_t b, int64_t* result) { return __builtin_mul_overflow(a, b, result); }
+bool difference_overflows(int64_t a, int64_t b, int64_t* result) { return __builtin_sub_overflow(a, b, result); }
+bool product_overflows(int64_t a, int64_t b, int64_t* result) { return __builtin_mul_overflow(a, b, result); }
 bool raised_by(int64_t a, int64_t count, int64_t* result) {
-  return count > 62 || product_of(a, int64_t{1} << count, result);
+  return count > 62 || product_overflows(a, int64_t{1} << count, result);
 }
 bool lowered_by(int64_t a, int64_t count, int64_t* result) {
   *result = a >> std::min<int64_t>(count, 63);
@@ -39,7 +39,7 @@ Term excess(const Carried& x) { return x.high ? wrapping_sub(*x.high, sign_word(
 
 /// The upper half of a signed product. MUL rounds it up exactly where the lower half has its top bit set.
 Term upper_product(const Term& a, const Term& b, const Term& lower) {
-  const Bounds product = over_corners(a.bounds, b.bounds, product_of);
+  const Bounds product = over_corners(a.bounds, b.bounds, product_overflows);
   const Bounds bounds{product.min >> 32, product.max >> 32};
   if (bounds.min == bounds.max) return a.builder->scalar(bounds.min);
   return folded(Opcode::add, mul_shift(a, b, 32), sign_word(lower)).within(bounds);
@@ -110,8 +110,7 @@ Carried bounded(const Carried& x, const Bounds& bounds) {
 }
 
 Carried spread(const Carried& x, const Shape& shape) {
-  if (!x.high) return broadcast_to(x.low, shape);
-  return {broadcast_to(x.low, shape), broadcast_to(*x.high, shape)};
+  return each_word(x, [&](const Term& word) { return broadcast_to(word, shape); });
 }
 
 Carried operator+(const Carried& a, const Carried& b) {
@@ -124,7 +123,7 @@ Carried operator+(const Carried& a, const Carried& b) {
 }
 
 Carried operator-(const Carried& a, const Carried& b) {
-  const Bounds bounds = over_corners(bounds_of(a), bounds_of(b), difference_of);
+  const Bounds bounds = over_corners(bounds_of(a), bounds_of(b), difference_overflows);
   const Term low = wrapping_sub(a.low, b.low);
   if (bounds.fits(DType::i32)) return low.within(bounds);
   const Carried borrow = flag(is_word_less_unsigned(a.low, b.low));
@@ -132,7 +131,7 @@ Carried operator-(const Carried& a, const Carried& b) {
 }
 
 Carried operator*(const Carried& a, const Carried& b) {
-  const Bounds bounds = over_corners(bounds_of(a), bounds_of(b), product_of);
+  const Bounds bounds = over_corners(bounds_of(a), bounds_of(b), product_overflows);
   const Term low = folded(Opcode::mul, a.low, b.low);
   if (bounds.fits(DType::i32)) return low.within(bounds);
   const Term first = wrapping_add(upper_product(a.low, b.low, low), folded(Opcode::mul, excess(a), b.low));

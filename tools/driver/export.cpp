@@ -34,10 +34,14 @@ Exported as_tosa(const Request& request) {
 std::vector<Tensors> self_test_samples(const Graph& graph, const ExportOptions& options) {
   constexpr int64_t most_samples = 1024;
   const int64_t count = options.self_test_samples.value_or(2);
-  if (count < 1 || count > most_samples) fail("--samples must be from 1 to {}, not {}", most_samples, count);
+  if (count < 1 || count > most_samples) {
+    fail("a self-test takes 1 to {} samples, not {} (--samples)", most_samples, count);
+  }
   if (!options.self_test) {
     // A model with no inputs has no data to give.
-    if (options.self_test_samples && !given_inputs(graph).empty()) fail("--samples needs --self-test DATA");
+    if (options.self_test_samples && !given_inputs(graph).empty()) {
+      fail("a self-test needs data to take its samples from (--self-test)");
+    }
     return std::vector<Tensors>(options.self_test_samples.value_or(0), Tensors(graph.inputs().size()));
   }
   Samples samples(graph, options.self_test);

@@ -151,8 +151,8 @@ TEST_CASE("a host step inside the graph is refused by name") {
 
 TEST_CASE("a name that C cannot take is refused with one that it can") {
   const Program program = pooling(9);
-  CHECK_THROWS_WITH(export_c(program, "net", {.prefix = "my-net"}), Mentions("--prefix my_net would work"));
-  CHECK_THROWS_WITH(export_c(program, "net", {.prefix = "_1"}), Mentions("--prefix model_1 would work"));
+  CHECK_THROWS_WITH(export_c(program, "net", {.prefix = "my-net"}), Mentions("my_net would work (--prefix)"));
+  CHECK_THROWS_WITH(export_c(program, "net", {.prefix = "_1"}), Mentions("model_1 would work (--prefix)"));
   CHECK_THROWS_WITH(export_c(program, "channel"), Mentions("channel_run") && Mentions("--prefix"));
   CHECK_THROWS_WITH(export_c(program, "a\"b"), Mentions("rename the file"));
 }

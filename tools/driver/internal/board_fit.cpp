@@ -21,7 +21,7 @@ int64_t excess(const BoardUse& use, const BoardBudget& budget) {
   if (excess(nearest.flash, budget.flash_bytes) > 0) {
     lacks += fmt::format("{}{} bytes of flash", lacks.empty() ? "" : " and ", budget.flash_bytes.value_or(0));
   }
-  fail("it does not fit in {}; the least found that would do is --ram {} --flash {}\n  RAM    {}\n  flash  {}", lacks,
+  fail("it does not fit in {}; the least found would work (--ram {} --flash {})\n  RAM    {}\n  flash  {}", lacks,
        nearest.ram.bytes(), nearest.flash.bytes(), to_string(nearest.ram), to_string(nearest.flash));
 }
 
