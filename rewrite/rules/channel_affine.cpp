@@ -47,13 +47,14 @@ std::optional<Tensor> times_factors(const Tensor& weights, const OutputChannels&
   Tensor scaled(reals.dtype(), reals.shape());
   const std::span<const Real> from = reals.data<Real>();
   const std::span<Real> to = scaled.mutable_data<Real>();
-  Real largest = 0;
+  bool is_finite = true;
   channels.for_each_weight([&](int64_t index, int64_t channel) {
     to[index] = static_cast<Real>(from[index] * factors[channel]);
-    largest = detail::larger(largest, std::abs(to[index]));
+    is_finite &= std::isfinite(to[index]);
   });
-  if (!std::isfinite(Tensor::from_reals(weights.dtype(), {}, {largest}).real(0))) return std::nullopt;
-  return detail::convert(scaled, weights.dtype());
+  Tensor result = detail::convert(scaled, weights.dtype());
+  if (result.dtype() != scaled.dtype()) is_finite = all_finite(result.reals());
+  return is_finite ? std::optional(std::move(result)) : std::nullopt;
 }
 
 Rewrite scale_weights(const Match& m, Value weights, const OutputChannels& channels, const Reals& factors) {
