@@ -6,6 +6,7 @@
 #include <quantiler/ir/ops/structure.h>
 #include <quantiler/ir/state.h>
 #include <quantiler/rewrite/quantization/op_kinds.h>
+#include <quantiler/rewrite/quantization/origins.h>
 #include <quantiler/rewrite/tflite/constraints.h>
 
 namespace quantiler::tflite {
@@ -46,6 +47,7 @@ void constrain(const Graph& graph, QuantizeOptions& options) {
   options.equalize = false;
 
   const std::set<Value> state_ends = open_state_ends(graph, options);
+  const std::vector<Provenance> origins = find_origins(graph);
   std::vector<Values> users(graph.size());
   std::vector<bool> is_output(graph.size());
   for (const Value value : graph.values()) {
@@ -74,6 +76,10 @@ void constrain(const Graph& graph, QuantizeOptions& options) {
       const auto sets_type = [&](Value node) { return clamp_bounds(graph.op(node)) || graph.op_as<Concat>(node); };
       if (commutes_with_rounding(op) && !sets_type(value)) continue;
       if (!is_output[index] && readers.size() == 1 && sets_type(readers[0]) && !op.as<Input>()) continue;
+    }
+    if (origins[index].is_masked) {
+      fail("{}: holds scores and a mask, which would erase them in 8 bits; the native arithmetic would work",
+           request.origin);
     }
     options.tensors.try_emplace(value, std::move(request));
   }

@@ -25,6 +25,17 @@ TEST_CASE_METHOD(Shell, "a quantized TFLite file is exported as it came") {
   CHECK_THAT(fails("export changed.qtp -o x.tflite"), Mentions("no option that changes it"));
 }
 
+TEST_CASE_METHOD(Shell, "masked scores are refused, since TFLite's 8 bits would erase them") {
+  write_file_atomically(folder / "m.qir", R"(graph(%x: f32[1,4]) {
+    %mask = constant f32[4] [0, 0, 0, -1e9]
+    %masked = add %x, %mask
+    %y = softmax %masked
+    return %y
+  })");
+  save_npz(folder / "x.npz", "x", counting({1, 4}));
+  CHECK_THAT(fails("compile m.qir --calibrate x.npz --arithmetic tflite -o m.qtp"), Mentions("scores and a mask"));
+}
+
 TEST_CASE_METHOD(Shell, "what TFLite cannot compute is refused") {
   const std::string compile = "compile digits.onnx --calibrate calibration.npz -o p.qtp ";
   succeeds(compile);
