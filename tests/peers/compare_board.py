@@ -42,9 +42,9 @@ class Part:
 def run_image(folder: Path, part: Part, *main: str | Path) -> str:
     """Links net.c for the part, and gives the log. The image exits with a fault if it reaches the end of its stack."""
     gcc(folder, part.cpu, f"-O{part.level}", "-fcallgraph-info=su", "-c", "net.c")
-    memory: dict[str, object] = dict(setting.split("=") for setting in CORES[part.cpu].memory)
-    memory |= {"RAM_BYTES": part.ram, "FLASH_BYTES": part.flash, "STACK_BYTES": part.stack, "HEAP_BYTES": 0}
-    symbols = [f"-Wl,--defsym={name}={value}" for name, value in memory.items()]
+    memory = dict(setting.split("=") for setting in CORES[part.cpu].memory)
+    sizes = {"RAM_BYTES": part.ram, "FLASH_BYTES": part.flash, "STACK_BYTES": part.stack, "HEAP_BYTES": 0}
+    symbols = [f"-Wl,--defsym={name}={value}" for name, value in {**memory, **sizes}.items()]
     linking: tuple[str | Path, ...] = ("-nostartfiles", "--specs=nano.specs", *symbols, "-T", BOARD / "board.ld")
     gcc(folder, part.cpu, f"-O{part.level}", "-I.", *linking, BOARD / "startup.c", *main, "net.o", "-o", "net.elf")
     console = ("-chardev", "file,id=log,path=board.log", "-semihosting-config", "enable=on,chardev=log")
