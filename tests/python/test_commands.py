@@ -31,7 +31,7 @@ COMPILE_OPTIONS: list[tuple[dict[str, Any], str]] = [
         "--activations int16 --no-bias-correction --init-weights he --seed 5 --random folded",
     ),
     ({"arithmetic": "tflite"}, "--arithmetic tflite"),
-    ({"target_sqnr": 58}, "--target-sqnr 58"),
+    ({"target_sqnr": 75}, "--target-sqnr 75"),
 ]
 
 
@@ -169,7 +169,12 @@ def test_inspect_hash_and_diff(digits: quantiler.Program) -> None:
 
 
 def test_generate(tmp_path: Path) -> None:
-    tensor = {"generator": "PSEUDO_RANDOM", "data_type": "FP16", "shape": [2, 8], "input_type": "VARIABLE"}
+    tensor: dict[str, Any] = {
+        "generator": "PSEUDO_RANDOM",
+        "data_type": "FP16",
+        "shape": [2, 8],
+        "input_type": "VARIABLE",
+    }
     tensor |= {"op": "CONV2D", "input_pos": 1, "pseudo_random_info": {"rng_seed": 3}}
     config = {"version": "1.2", "tensors": {"x": tensor}}
     path = tmp_path / "config.json"

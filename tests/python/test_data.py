@@ -106,7 +106,8 @@ def test_an_open_npz_file(digits: quantiler.Program) -> None:
 
 def test_several_inputs_go_by_position_or_by_name() -> None:
     y, x = uniform(4, 3, seed=1), uniform(4, 3, seed=2)
-    for data in ((y, x), {"x": x, "y": y}, zip(y, x, strict=True), [(y[:1], x[:1], "label"), [y[1:], x[1:]]]):
+    forms: list[Any] = [(y, x), (y.tolist(), x.tolist()), {"x": x, "y": y}, zip(y, x, strict=True)]
+    for data in [*forms, [(y[:1], x[:1], "label"), [y[1:], x[1:]]]]:
         outputs = quantiler.run(TWO_PORTS, data)
         assert list(outputs) == ["sum", "difference"]
         assert same_bits(outputs["difference"], y - x)
@@ -149,6 +150,7 @@ def test_outputs_own_their_memory() -> None:
 
 def test_each_batch_is_a_stream() -> None:
     model = quantiler.load(ACCUMULATOR, state={"total": "before"})
+    assert [port.name for port in model.inputs + model.state] == ["x", "before"]
     (totals,) = quantiler.run(model, iter([np.ones((3, 2)), np.ones((2, 2))])).values()
     assert totals[:, 0].tolist() == [1, 2, 3, 1, 2]
 
@@ -163,6 +165,13 @@ def test_a_large_generator_is_not_held_in_memory() -> None:
         tracemalloc.stop()
     assert outputs["y"].ravel().tolist() == list(range(160))
     assert peak < 80 << 20
+
+
+def test_an_array_past_the_size_limit(digits: quantiler.Program, tmp_path: Path) -> None:
+    sparse = np.memmap(tmp_path / "zeros", np.float32, "w+", shape=(40_000_000, 1, 8, 8))
+    (tmp_path / "zeros").unlink()
+    with pytest.raises(quantiler.Error, match="a list of its slices"):
+        quantiler.run(digits, sparse)
 
 
 def test_labels_in_every_form(digits: quantiler.Program, images: Any, labels: Any) -> None:

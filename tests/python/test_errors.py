@@ -37,7 +37,7 @@ def test_messages_are_those_of_the_command_line(tmp_path: Path) -> None:
 
 def test_failed_checks_are_those_of_the_command_line(digits: quantiler.Program, tmp_path: Path) -> None:
     model, data, program = tmp_path / "m.qir", tmp_path / "x.npy", tmp_path / "p.qtp"
-    model.write_text("graph(%x: f32[1,4]) {\n  %y = pow %x, %x\n  return %y\n}")
+    model.write_text("graph(%x: f32[1,4]) {\n  %y = reduce_prod %x, axes=[1]\n  return %y\n}")
     np.save(data, uniform(8, 4) + 2)
     assert q.compile(model, data).report.float_ops[0].node == "y"
     assert (
@@ -84,6 +84,7 @@ REFUSED: list[tuple[Callable[[Any], object], str]] = [
     (lambda p: q.run(TWO_PORTS, uniform(1, 3)), "has 1 of the 2 arrays needed: 'y', 'x'"),
     (lambda p: q.verify(DIGITS, p, IMAGE, labels=True), "'image', 'labels'"),
     (lambda p: q.verify(DIGITS, p, TEST, tolerance=np.nan), "tolerance must be"),
+    (lambda p: p.save("no such folder/model.onnx"), "quantiler.export"),
     (lambda p: q.listing(DIGITS, "schedule"), "no schedule"),
     (lambda p: q.Program.load(p.to_bytes()[:-1]), "damaged|cut short"),
     (lambda p: q.TensorAffineType("float32", 1), "cannot be the storage"),

@@ -36,6 +36,20 @@ def test_onnx_is_not_imported() -> None:
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
+def test_the_command_does_not_wait_for_numpy() -> None:
+    script = "import sys, quantiler.__main__; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("first", ["from quantiler import *", "from quantiler import reports"])
+def test_a_new_process_imports_in_any_order_and_unpickles(first: str, digits: quantiler.Program) -> None:
+    load = "program = pickle.load(sys.stdin.buffer)"
+    for steps in ([first, load], [load, first]):
+        script = "; ".join(["import pickle, sys", *steps, "import quantiler; print(quantiler.inspect(program).macs)"])
+        printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(digits))
+        assert int(printed) == digits.report.macs
+
+
 def test_values_outlive_files_that_are_overwritten(digits: quantiler.Program, images: Any, tmp_path: Path) -> None:
     onnx.save(onnx.load(DIGITS), tmp_path / "m.onnx", save_as_external_data=True, location="weights", size_threshold=0)
     digits.save(tmp_path / "p.qtp")

@@ -2,6 +2,7 @@
 
 #include <quantiler/ir/error.h>
 #include <quantiler/ir/formats/npy.h>
+#include <quantiler/ir/size_limits.h>
 
 #include <algorithm>
 
@@ -25,6 +26,10 @@ DType dtype_of(nb::dlpack::dtype type) {
 Tensor to_tensor(nb::handle array) {
   using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
   const auto held = std::make_shared<const Array>(nb::cast<Array>(array));
+  if (held->nbytes() > static_cast<size_t>(limits::tensor_bytes)) {
+    fail("an array of {} bytes is past the limit of {} for one batch; a list of its slices would work", held->nbytes(),
+         limits::tensor_bytes);
+  }
   return Tensor::from_bytes(dtype_of(held->dtype()), Shape(held->shape_ptr(), held->shape_ptr() + held->ndim()),
                             {static_cast<const std::byte*>(held->data()), held->nbytes()}, held);
 }

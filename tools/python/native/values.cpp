@@ -61,6 +61,12 @@ std::vector<std::pair<std::string, std::string>> typed_names(const Graph& graph,
   return named;
 }
 
+std::vector<Port> state_inputs(const Graph& graph) {
+  std::vector<Port> ports;
+  for (const StatePorts& state : state_ports(graph)) ports.push_back(graph.inputs()[state.input]);
+  return ports;
+}
+
 using Difference = std::tuple<std::string, std::string, std::string, std::string, std::string>;
 
 std::optional<Difference> first_difference(const Graph& left, const Graph& right) {
@@ -74,6 +80,7 @@ void bind_graph(nb::module_& module) {
   nb::class_<Graph>(module, "Graph")
       .def("inputs", [](const Graph& graph) { return typed_names(graph, given_inputs(graph)); })
       .def("outputs", [](const Graph& graph) { return typed_names(graph, shown_outputs(graph)); })
+      .def("state", [](const Graph& graph) { return typed_names(graph, state_inputs(graph)); })
       .def("digest", [](const Graph& graph) { return without_gil([&] { return to_string(structural_hash(graph)); }); })
       .def("difference", [](const Graph& left,
                             const Graph& right) { return without_gil([&] { return first_difference(left, right); }); })

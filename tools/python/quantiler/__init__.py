@@ -7,55 +7,25 @@
 The names in `__all__`, here and in the modules without an underscore, keep working in later releases.
 """
 
-from . import _native, reports
-from ._affine import TensorAffineType, TupleAffineType
-from ._arguments import Progress
-from ._compile import calibrate, compile, optimize
-from ._errors import CheckFailed, Error
-from ._export import Exported, export
-from ._generate import generate, generate_bytes
-from ._inspect import Difference, diff, inspect, listing, scale_history, structural_hash
-from ._model import Model, SensorInput, load
-from ._program import Program, TensorSpec
-from ._run import Outputs, Runner, bench, run
-from ._statistics import Statistics
-from ._targets import load_target, target_names
-from ._verify import verify, verify_log
+import importlib as _importlib
+import typing as _typing
 
-__version__: str = _native.version
+# The rest loads on first use, so that the `quantiler` command does not wait for NumPy.
+if _typing.TYPE_CHECKING:
+    from ._api import *  # noqa: F403
 
-__all__ = [
-    "CheckFailed",
-    "Difference",
-    "Error",
-    "Exported",
-    "Model",
-    "Outputs",
-    "Program",
-    "Progress",
-    "Runner",
-    "SensorInput",
-    "Statistics",
-    "TensorAffineType",
-    "TensorSpec",
-    "TupleAffineType",
-    "bench",
-    "calibrate",
-    "compile",
-    "diff",
-    "export",
-    "generate",
-    "generate_bytes",
-    "inspect",
-    "listing",
-    "load",
-    "load_target",
-    "optimize",
-    "reports",
-    "run",
-    "scale_history",
-    "structural_hash",
-    "target_names",
-    "verify",
-    "verify_log",
-]
+    __all__: list[str]
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> object:
+        # Private modules ask for each other here while they load.
+        if not name.startswith("_") or name in ("__all__", "__version__"):
+            api = _importlib.import_module("._api", __name__)
+            globals().update({each: getattr(api, each) for each in [*api.__all__, "__all__", "__version__"]})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*__getattr__("__all__"), *globals()})

@@ -50,7 +50,7 @@ class _Mismatch(Exception):
 
 def wrong_type(name: str, expected: str, value: object) -> TypeError:
     """The error for an argument that is not what `expected` describes."""
-    simple = isinstance(value, str | numbers.Number | list | tuple | dict | None)
+    simple = isinstance(value, str | numbers.Number | list | tuple | dict | type | None)
     return TypeError(f"{name} must be {expected}, not {reprlib.repr(value) if simple else type(value).__name__}")
 
 

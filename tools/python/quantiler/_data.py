@@ -20,12 +20,15 @@ NativeData: TypeAlias = bytes | tuple[int, Callable[[int], Arrays]] | None
 # Batches that can be read only once wait in memory up to this size, and past it in a temporary file.
 MEMORY_BYTES = 32 << 20
 
+_READY_TYPES = frozenset(np.dtype(code) for code in "?bBhHiIqQefd")
 _DATA_FORMS = "a path, an array, a dict of arrays, or an iterable of batches"
 _BATCH_FORMS = "an array, a dict of arrays, or a tuple of arrays"
 
 
 def as_array(name: str, value: Any) -> NDArray[Any]:
     """Contiguous and in the host's byte order. It is copied only if it has to be."""
+    if type(value) is np.ndarray and value.dtype in _READY_TYPES and value.flags.c_contiguous and value.flags.aligned:
+        return value
     if hasattr(value, "detach") and hasattr(value, "cpu"):
         value = value.detach().cpu()  # PyTorch gives NumPy no tensor that has a gradient or is on a device.
     array = np.asarray(value)
@@ -55,8 +58,10 @@ def as_batch(name: str, batch: object, inputs: Sequence[str]) -> Arrays:
         # The library lists the other names if it misses one.
         others = {str(key): np.empty(0) for key in batch}
         return others | {str(key): as_array(f"{name}[{key!r}]", batch[key]) for key in wanted}
-    if _is_array(batch):
-        items: Sequence[object] = [batch]
+    if isinstance(batch, tuple) and len(inputs) > 1:
+        items: Sequence[object] = batch
+    elif _is_array(batch):
+        items = [batch]
     elif isinstance(batch, list | tuple):
         items = batch
     else:

@@ -59,6 +59,11 @@ class Model:
         return tuple(Port(name=name, type=text) for name, text in self._handle.graph().outputs())
 
     @property
+    def state(self) -> tuple[Port, ...]:
+        """The inputs that the model feeds by itself, from one run to the next."""
+        return tuple(Port(name=name, type=text) for name, text in self._handle.graph().state())
+
+    @property
     def report(self) -> OptimizeReport:
         """What `optimize` changed. A model from `load` has no such attribute."""
         if self._report is None:

@@ -10,6 +10,7 @@ import numpy as np
 from . import _native
 from ._affine import TensorAffineType
 from ._arguments import Bytes, FilePath, native_path, wrong_type
+from ._errors import Error
 from ._model import Model, ModelSource, load
 from .reports import CompileReport
 
@@ -83,7 +84,10 @@ class Program:
 
     def save(self, path: FilePath) -> None:
         """Writes a .qtp file atomically."""
-        self._handle.save(native_path("path", path))
+        encoded = native_path("path", path)
+        if encoded.lower().endswith((b".c", b".onnx", b".tflite", b".tosa")):
+            raise Error(f"{os.fsdecode(encoded)}: save writes a .qtp file; quantiler.export writes this format")
+        self._handle.save(encoded)
 
     def to_bytes(self) -> bytes:
         """What `save` would write."""

@@ -209,6 +209,7 @@ class SelfTestReport(Report):
     checked_layers: int
     ticks: tuple[int, ...]
     first_difference: SelfTestDifference | None
+    has_unfinished_repeat: bool
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
