@@ -1,3 +1,4 @@
+#include <quantiler/ir/formats/onnx/wire.h>
 #include <quantiler/tools/driver/compile.h>
 #include <quantiler/tools/driver/internal/engines.h>
 #include <quantiler/tools/driver/runner.h>
@@ -7,6 +8,7 @@
 
 #include "saved_data.h"
 #include "support/catch.h"
+#include "support/onnx_builder.h"
 #include "support/random.h"
 
 namespace quantiler::test {
@@ -59,6 +61,22 @@ TEST_CASE("neither the engine nor the budget changes a bit") {
     CHECK(first == wanted);
     CHECK_THROWS_WITH(runner.run(Tensors{counting({8, 8})}), Mentions("image"));
   }
+}
+
+TEST_CASE("a program does not carry the notes on its model's nodes") {
+  std::string node;
+  onnx::append_field(node, onnx::NodeField::input, "x");
+  onnx::append_field(node, onnx::NodeField::output, "y");
+  onnx::append_field(node, onnx::NodeField::op_type, "Neg");
+  onnx::append_field(node, onnx::NodeField::doc_string, "File /home/someone/net.py");
+  const std::string file =
+      OnnxBuilder().input("x", {2}, DType::i32).part(onnx::GraphField::node, node).output("y").bytes();
+  const driver::Model model = driver::Model::from_bytes(std::as_bytes(std::span(file)));
+  const auto has_note = [](const std::vector<std::byte>& bytes) {
+    return !std::ranges::search(bytes, std::as_bytes(std::span(std::string_view("someone")))).empty();
+  };
+  CHECK(has_note(model.to_bytes()));
+  CHECK_FALSE(has_note(driver::compile(model).program.to_bytes()));
 }
 
 TEST_CASE("instruction sets go by their documented names") {

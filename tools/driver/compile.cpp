@@ -1,6 +1,7 @@
 #include <quantiler/analysis/proofs.h>
 #include <quantiler/backends/c/board_use.h>
 #include <quantiler/backends/kernels/tile_kernel.h>
+#include <quantiler/ir/formats/onnx/read.h>
 #include <quantiler/ir/formats/target_json.h>
 #include <quantiler/ir/formats/tflite/kept_file.h>
 #include <quantiler/ir/verify.h>
@@ -91,6 +92,8 @@ Compiled compile_model(const Model& model, const CompileOptions& options) {
   if (!has_ranges && is_float_model_with_sensor(source.graph)) {
     fail("{}: a float model needs samples of the sensor's bytes to calibrate on (--calibrate)", source.name);
   }
+  // Exporters note stack traces there, with paths on the author's machine, and programs get shipped.
+  graph.metadata().erase(onnx::node_metadata_key);
   Quantized quantized = calibrate_and_quantize(graph, source.graph, source.name, options);
   CompileReport report{
       .target = target.name, .calibration_samples = quantized.calibration.samples, .precision = quantized.precision};
