@@ -97,7 +97,7 @@ quantiler_tests(tools/differential quantiler_tools quantiler_rule_tester)
 target_sources(test_tools_differential PRIVATE backends/c/workshop.cpp)
 target_compile_definitions(test_tools_differential PRIVATE QUANTILER_C_COMPILER="${CMAKE_C_COMPILER}")
 
-quantiler_tests(tools/tiles quantiler_tools)
+quantiler_tests(tools/extending quantiler_tools)
 
 quantiler_tests(tools/harness quantiler_tools)
 add_dependencies(test_tools_harness quantiler)

@@ -112,6 +112,15 @@ void Reading::operator()(Record& record) {
   std::apply([&](auto&... field) { (read_if_stored(field), ...); }, stored_fields(record));
 }
 
+/// A program must load with no registry.
+void expect_builtin_ops(const Graph& graph) {
+  for (const Value value : graph.values()) {
+    if (OpRegistry::builtin().make(graph.op(value).name())) continue;
+    fail("{}: a program with the op {} runs, but cannot be saved; rewrite it to built-in ops before compiling",
+         describe(graph, value), graph.op(value).name());
+  }
+}
+
 Program read_program(const MappedFile& file) {
   ByteReader in = qtp.open(file);
   Program program;
@@ -127,6 +136,7 @@ Program read_program(const MappedFile& file) {
 }  // namespace
 
 std::vector<std::byte> qtp_bytes(const Program& program) {
+  expect_builtin_ops(program.graph);
   ByteWriter out = qtp.start();
   Writing write{out};
   out.string(print_target(program.target));

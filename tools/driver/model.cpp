@@ -19,7 +19,7 @@ namespace {
 
 Graph read_graph(const std::filesystem::path& path, const OpRegistry& registry) {
   const std::string extension = extension_of(path);
-  if (extension == ".onnx") return read_onnx(path);
+  if (extension == ".onnx") return read_onnx(path, registry);
   if (extension == ".qir") return parse_text(read_file(path).text(), path.string(), registry);
   if (extension == ".json") return parse_json_graph(read_file(path).text(), path.string(), registry);
   if (extension == ".qtp") refuse_program();
@@ -34,7 +34,7 @@ Graph parse_graph(std::span<const std::byte> bytes, const std::string& name, con
   if (extension == ".qir") return parse_text(text, name, registry);
   if (extension == ".json") return parse_json_graph(text, name, registry);
   if (extension == ".qtp") refuse_program();
-  return parse_onnx(std::string(text), name);
+  return parse_onnx(std::string(text), name, registry);
 }
 
 std::string printed(const Graph& graph, ModelFormat format) {

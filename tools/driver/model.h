@@ -18,7 +18,7 @@ enum class ModelFormat { onnx, qir, json };
 /// A source model as its file has it. Immutable, and cheap to copy.
 class Model {
  public:
-  /// The extension gives the format: .onnx, .tflite, .qir or .json. The last two may use any op of the registry.
+  /// The extension gives the format: .onnx, .tflite, .qir or .json. All but .tflite may use the registry's ops.
   static Model load(const std::filesystem::path& path, const OpRegistry& registry = OpRegistry::builtin());
   /// The content gives the format. The bytes are copied, and an ONNX model cannot have external data.
   /// `name` stands for the file in messages.

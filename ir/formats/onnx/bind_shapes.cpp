@@ -86,6 +86,7 @@ class Rebuilder {
     const Node& old = old_[value];
     SourceNode node{.domain = op.domain, .op_type = op.op_type, .overload = op.overload, .opset = op.opset};
     node.location = old.location;
+    node.user_ops = op.user_ops;
     node.declared_type = [&](size_t output) { return shapes_.substitute(old.type.elements()[output]); };
     in_context([&] { return describe(old_, value); },
                [&] {

@@ -15,8 +15,10 @@ namespace {
 /// Looks up a model's tensor names, and hands its nodes to a GraphBuilder with producers first.
 class ModelReader {
  public:
-  ModelReader(std::string name, TensorReader tensors)
-      : file_(std::make_shared<const std::string>(std::move(name))), builder_(std::move(tensors)) {}
+  ModelReader(std::string name, TensorReader tensors, const OpRegistry& registry)
+      : file_(std::make_shared<const std::string>(std::move(name))), builder_(std::move(tensors)) {
+    if (&registry != &OpRegistry::builtin()) user_ops_ = std::make_shared<const OpRegistry>(registry);
+  }
 
   Graph read(std::string_view bytes) {
     in_file([&] { declare_everything(bytes); });
@@ -181,6 +183,7 @@ class ModelReader {
     node.op_type = message.op_type;
     node.overload = message.overload;
     node.doc_string = message.doc_string;
+    node.user_ops = user_ops_;
     node.opset = opset_of(node);
     node.attributes = std::move(message.attributes);
     for (const std::string_view name : message.outputs) {
@@ -229,6 +232,7 @@ class ModelReader {
 
   std::shared_ptr<const std::string> file_;
   GraphBuilder builder_;
+  std::shared_ptr<const OpRegistry> user_ops_;
   ModelMessage model_;
   GraphMessage graph_;
   std::string node_notes_;
@@ -243,14 +247,14 @@ class ModelReader {
 }  // namespace
 }  // namespace onnx
 
-Graph read_onnx(const std::filesystem::path& path) {
+Graph read_onnx(const std::filesystem::path& path, const OpRegistry& registry) {
   const MappedFile file = read_file(path);
-  return onnx::ModelReader(path.string(), onnx::TensorReader(file.owner, path)).read(file.text());
+  return onnx::ModelReader(path.string(), onnx::TensorReader(file.owner, path), registry).read(file.text());
 }
 
-Graph parse_onnx(std::string bytes, std::string name) {
+Graph parse_onnx(std::string bytes, std::string name, const OpRegistry& registry) {
   const auto owner = std::make_shared<const std::string>(std::move(bytes));
-  return onnx::ModelReader(std::move(name), onnx::TensorReader(owner)).read(*owner);
+  return onnx::ModelReader(std::move(name), onnx::TensorReader(owner), registry).read(*owner);
 }
 
 }  // namespace quantiler

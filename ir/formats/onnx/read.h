@@ -1,6 +1,7 @@
 #pragma once
 
 #include <quantiler/ir/graph.h>
+#include <quantiler/ir/op_registry.h>
 
 #include <filesystem>
 #include <string>
@@ -9,9 +10,11 @@ namespace quantiler {
 
 /// Reads an ONNX model of opset 7 or later, as written. Weights stay in the mapped files, and external data must lie
 /// in the model's folder. A node that cannot be imported, or not until shapes are bound, becomes an Opaque.
-Graph read_onnx(const std::filesystem::path& path);
+/// A node whose "domain.op_type" names an op of the registry becomes that op.
+Graph read_onnx(const std::filesystem::path& path, const OpRegistry& registry = OpRegistry::builtin());
 /// The same for a model in memory, which cannot have external data. `name` stands for the file in messages.
-Graph parse_onnx(std::string bytes, std::string name = "model.onnx");
+Graph parse_onnx(std::string bytes, std::string name = "model.onnx",
+                 const OpRegistry& registry = OpRegistry::builtin());
 
 /// The keys under which Graph::metadata keeps the rest of an ONNX file, as serialized fields that a writer can copy.
 namespace onnx {

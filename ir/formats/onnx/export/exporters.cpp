@@ -1,4 +1,5 @@
 #include <quantiler/ir/formats/onnx/export/exporters.h>
+#include <quantiler/ir/formats/onnx/user_ops.h>
 
 namespace quantiler::onnx {
 
@@ -46,7 +47,7 @@ void Exporters::run(NodeExport& node) const {
       return;
     }
   }
-  fail("{} has no ONNX form; write the graph as .qir or .json", op);
+  if (!export_user_op(node)) fail("{} has no ONNX form; write the graph as .qir or .json", op);
 }
 
 }  // namespace quantiler::onnx

@@ -19,7 +19,7 @@ class Exporters {
   /// first. One that declines returns false before it has added anything or asked for a name.
   void add_special(std::string_view op, std::function<bool(NodeExport&)> attempt);
 
-  /// Fails on an op that is not in the table.
+  /// Fails on an op that is neither in the table nor a user's op with a domain.
   void run(NodeExport& node) const;
 
  private:

@@ -1,4 +1,3 @@
-#include <quantiler/ir/formats/onnx/import/importers.h>
 #include <quantiler/ir/formats/onnx/read.h>
 #include <quantiler/ir/formats/onnx/reader/functions.h>
 #include <quantiler/ir/formats/onnx/wire.h>
@@ -58,6 +57,7 @@ void Functions::define(std::string_view bytes) {
 SourceNode Functions::body_node(const Function& function, const SourceNode& call, const NodeMessage& message,
                                 const Scope& scope) {
   SourceNode node{.domain = message.domain, .op_type = message.op_type, .overload = message.overload};
+  node.user_ops = call.user_ops;
   const auto opset = function.opsets.find(message.domain);
   node.opset = opset == function.opsets.end() ? 1 : opset->second;
   node.declared_type = [](size_t /*output*/) { return TensorType(); };
@@ -88,7 +88,7 @@ SourceNode Functions::body_node(const Function& function, const SourceNode& call
 
 Sources Functions::add(GraphBuilder& builder, const SourceNode& node, int depth) {
   const auto found = functions_.find({node.domain, node.op_type, node.overload});
-  if (found == functions_.end() || Importers::builtin().find(node.domain, node.op_type)) return builder.add_node(node);
+  if (found == functions_.end() || has_import(node)) return builder.add_node(node);
   const Function& function = found->second;
   const auto refuse = [&](std::string_view cause) {
     fail("{}: the function {} {}", to_string(node.location), node.op_type, cause);

@@ -1,4 +1,5 @@
 #include <quantiler/ir/formats/onnx/import/importers.h>
+#include <quantiler/ir/formats/onnx/user_ops.h>
 #include <quantiler/ir/formats/onnx/wire.h>
 #include <quantiler/ir/ops/opaque.h>
 #include <quantiler/ir/ops/structure.h>
@@ -48,6 +49,10 @@ Ints gaps_in(const std::vector<std::optional<T>>& entries) {
 
 }  // namespace
 
+bool has_import(const SourceNode& node) {
+  return Importers::builtin().find(node.domain, node.op_type) != nullptr || user_op_for(node) != nullptr;
+}
+
 Source GraphBuilder::add_constant(Tensor value, std::string_view name, Location location) {
   TensorType type(value.dtype(), value.shape());
   constants_.push_back({std::move(value), std::move(type), std::string(name), std::move(location)});
@@ -64,12 +69,13 @@ Sources GraphBuilder::add_node(const SourceNode& node) {
 }
 
 std::optional<Sources> GraphBuilder::try_import(const SourceNode& node, Refusal& refusal) {
-  const Importer* importer = Importers::builtin().find(node.domain, node.op_type);
-  if (!importer) {
+  const std::shared_ptr<Op> user_op = user_op_for(node);
+  const Importer* importer = user_op ? nullptr : Importers::builtin().find(node.domain, node.op_type);
+  if (!user_op && !importer) {
     refusal.reason = "the op is not supported";
     return std::nullopt;
   }
-  if (node.opset < importer->since) {
+  if (importer && node.opset < importer->since) {
     refusal.reason = fmt::format("opset {} is too old; raise the model to {} or later with onnx.version_converter",
                                  node.opset, importer->since);
     return std::nullopt;
@@ -84,7 +90,7 @@ std::optional<Sources> GraphBuilder::try_import(const SourceNode& node, Refusal&
   const uint32_t first_new = graph_.size();
   NodeImport import(*this, node);
   try {
-    importer->run(import);
+    user_op ? import_user_op(import, *user_op) : importer->run(import);
     Sources outputs = import.finish();
     for (size_t index = 0; index < outputs.size(); ++index) {
       std::optional<Source>& output = outputs[index];
@@ -112,6 +118,7 @@ Sources GraphBuilder::add_opaque(const SourceNode& node, Refusal refusal) {
   op->absent_inputs = gaps_in(node.inputs);
   op->absent_outputs = gaps_in(node.outputs);
   op->reason = std::move(refusal.reason);
+  op->user_ops = node.user_ops;
 
   Values operands;
   for (const std::optional<Source>& input : node.inputs) {
@@ -158,9 +165,7 @@ TensorType GraphBuilder::opaque_result_type(const SourceNode& node, size_t outpu
       return !std::ranges::all_of(graph_[input.value].type.elements(), &TensorType::is_static);
     });
   }
-  if (!*has_open_inputs_ || !declared.is_ranked() || !Importers::builtin().find(node.domain, node.op_type)) {
-    return declared;
-  }
+  if (!*has_open_inputs_ || !declared.is_ranked() || !has_import(node)) return declared;
   Dims dims = declared.dims();
   std::ranges::replace_if(dims, &Dim::is_static, Dim::unknown());
   return declared.with_dims(std::move(dims));

@@ -3,6 +3,7 @@
 
 #include <quantiler/ir/formats/onnx/reader/known_values.h>
 #include <quantiler/ir/formats/onnx/tensors.h>
+#include <quantiler/ir/op_registry.h>
 
 #include <functional>
 #include <tuple>
@@ -31,7 +32,11 @@ struct SourceNode {
   std::vector<std::optional<std::string_view>> outputs;  ///< The names of those that are wanted.
   std::function<TensorType(size_t)> declared_type;       ///< Of an output. Asked only if the node stays opaque.
   Location location;
+  std::shared_ptr<const OpRegistry> user_ops;  ///< Null if there are none.
 };
+
+/// Whether the node's op is one that we or the user know.
+bool has_import(const SourceNode& node);
 
 /// Add the graph's inputs before any node.
 class GraphBuilder {

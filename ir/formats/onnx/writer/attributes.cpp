@@ -61,11 +61,15 @@ Attributes& Attributes::integers_even_if_empty(std::string_view name, const Ints
 }
 
 Attributes& Attributes::reals(std::string_view name, const std::vector<double>& values) {
+  return values.empty() ? *this : reals_even_if_empty(name, values);
+}
+
+Attributes& Attributes::reals_even_if_empty(std::string_view name, const std::vector<double>& values) {
   std::string fields;
   for (const double value : values) {
     append_float_field(fields, static_cast<uint32_t>(AttributeField::reals), static_cast<float>(value));
   }
-  return values.empty() ? *this : add(name, AttributeKind::reals, fields);
+  return add(name, AttributeKind::reals, fields);
 }
 
 }  // namespace quantiler::onnx

@@ -22,6 +22,7 @@ class Attributes {
   Attributes& dtype(std::string_view name, DType value);
   Attributes& tensor(std::string_view name, const Tensor& value);
   Attributes& integers_even_if_empty(std::string_view name, const Ints& values);
+  Attributes& reals_even_if_empty(std::string_view name, const std::vector<double>& values);
   /// These three leave out an empty list.
   Attributes& texts(std::string_view name, const std::vector<std::string_view>& values);
   Attributes& integers(std::string_view name, const Ints& values);
