@@ -112,7 +112,9 @@ add_test(NAME package COMMAND ${CMAKE_COMMAND} ${toolchain} "-DFLAGS=${CMAKE_CXX
 add_test(NAME package/configure COMMAND ${CMAKE_COMMAND} ${toolchain} -DWORK=${PROJECT_BINARY_DIR}/configure-test
   -P ${CMAKE_CURRENT_SOURCE_DIR}/package/configure.cmake)
 # Never built: it gives the linter and editors a compile command for those projects' sources.
+file(GLOB example_sources CONFIGURE_DEPENDS ../examples/extend/*.cpp)
 add_library(package_consumer OBJECT EXCLUDE_FROM_ALL package/consumer/main.cpp package/guest/threads.cpp
-  ../examples/extend/main.cpp)
+  ${example_sources})
 quantiler_configure(package_consumer)
+set_target_properties(package_consumer PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(package_consumer PRIVATE quantiler::quantiler)
