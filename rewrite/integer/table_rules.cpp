@@ -1,4 +1,5 @@
 #include <quantiler/ir/evaluate.h>
+#include <quantiler/ir/op_registry.h>
 #include <quantiler/ir/ops/quantization.h>
 #include <quantiler/rewrite/integer/build.h>
 #include <quantiler/rewrite/integer/codes.h>
@@ -52,8 +53,10 @@ bool has_exact_form(const Match& m) {
            unary->kind == UnaryKind::abs;
   }
   const auto* binary = op.as<Binary>();
-  if (binary != nullptr && binary->kind == BinaryKind::div) return !as_scalar(m, m.operands(m.root())[0]);
-  return binary == nullptr || binary->kind != BinaryKind::pow || squared_operand(m.graph(), m.root());
+  // Clips, choices and casts have rules of their own, and a user's op has none.
+  if (binary == nullptr) return OpRegistry::builtin().make(op.name()) != nullptr;
+  if (binary->kind == BinaryKind::div) return !as_scalar(m, m.operands(m.root())[0]);
+  return binary->kind != BinaryKind::pow || squared_operand(m.graph(), m.root());
 }
 
 Declined too_fast_for_table() {

@@ -10,7 +10,7 @@ namespace {
 
 using namespace lowering;
 
-std::optional<double> as_scalar(const Match& m, Value value) {
+std::optional<double> as_number(const Match& m, Value value) {
   const Tensor* constant = m.graph().constant(value);
   return constant != nullptr && constant->size() == 1 ? std::optional(constant->real(0)) : std::nullopt;
 }
@@ -46,7 +46,7 @@ double take_guard(const Match& m, Value& value) {
   }
   const bool is_sum = is_op(m, value, "add");
   for (size_t side = 0; side < 2 && (is_sum || is_op(m, value, "maximum")); ++side) {
-    const std::optional<double> guard = as_scalar(m, operands[side]);
+    const std::optional<double> guard = as_number(m, operands[side]);
     if (!guard || *guard < 0 || (!is_sum && *guard > 1e-8)) continue;
     value = operands[1 - side];
     return *guard;
@@ -77,7 +77,7 @@ std::optional<Deviation> as_deviation(const Match& m, Value value) {
   const double guard = take_guard(m, value);
   if (guard > 1e-8) return std::nullopt;
   if (is_op(m, value, "reduce_l2")) return reduced(m, value, m.operands(value)[0], guard * guard);
-  const bool is_root = is_op(m, value, "sqrt") || (is_op(m, value, "pow") && as_scalar(m, m.operands(value)[1]) == 0.5);
+  const bool is_root = is_op(m, value, "sqrt") || (is_op(m, value, "pow") && as_number(m, m.operands(value)[1]) == 0.5);
   std::optional<Deviation> deviation = is_root ? from_variance(m, m.operands(value)[0]) : std::nullopt;
   // A guard outside the root may be all that keeps a row of zeros from 0 / 0.
   if (deviation && deviation->epsilon == 0) deviation->epsilon = guard * guard / deviation->weight;
@@ -88,8 +88,8 @@ std::optional<Deviation> as_deviation(const Match& m, Value value) {
 std::optional<Deviation> as_inverse_deviation(const Match& m, Value value) {
   const Values& operands = m.operands(value);
   if (is_op(m, value, "reciprocal")) return as_deviation(m, operands[0]);
-  if (is_op(m, value, "div") && as_scalar(m, operands[0]) == 1.0) return as_deviation(m, operands[1]);
-  const bool is_rsqrt = is_op(m, value, "rsqrt") || (is_op(m, value, "pow") && as_scalar(m, operands[1]) == -0.5);
+  if (is_op(m, value, "div") && as_number(m, operands[0]) == 1.0) return as_deviation(m, operands[1]);
+  const bool is_rsqrt = is_op(m, value, "rsqrt") || (is_op(m, value, "pow") && as_number(m, operands[1]) == -0.5);
   return is_rsqrt ? from_variance(m, operands[0]) : std::nullopt;
 }
 
