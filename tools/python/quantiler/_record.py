@@ -12,6 +12,7 @@ from typing import Any, Self
 from . import _native
 
 _PAGE_HEIGHT = 720
+_LONGEST_IN_REPR = 160
 
 
 def _keys(kind: Any) -> dict[str, Any]:
@@ -73,7 +74,10 @@ def _lines(record: Any, indent: str = "") -> Iterator[str]:
 
 
 def _brief(value: object) -> str:
-    return f"<{len(value)} items>" if isinstance(value, tuple) and len(value) > 2 else repr(value)
+    text = repr(value)
+    if len(text) <= _LONGEST_IN_REPR:
+        return text
+    return f"<{len(value)} items>" if isinstance(value, tuple | dict) else f"<{type(value).__name__}>"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
