@@ -28,8 +28,8 @@ Executor reference_executor() {
   };
 }
 
-Calibrator::Calibrator(const Graph& graph, Histograms histograms, uint64_t first_run)
-    : graph_(graph), fast_(graph), patch_users_(graph.size()), runs_(first_run) {
+Calibrator::Calibrator(const Graph& graph, Histograms histograms, uint64_t first_run, Checkpoint checkpoint)
+    : graph_(graph), fast_(graph), patch_users_(graph.size()), runs_(first_run), checkpoint_(std::move(checkpoint)) {
   std::vector<TensorStatistics::Extras> extras(graph.size(), {.histogram = histograms == Histograms::kept});
   for (const Port& input : graph.inputs()) extras[input.value.index].levels = true;
   for (const Value value : graph.values()) {
@@ -50,6 +50,7 @@ Calibrator::Calibrator(const Graph& graph, Histograms histograms, uint64_t first
 
 void Calibrator::add_to(Statistics& statistics, std::span<const Tensor> inputs, uint64_t run) const {
   fast_.run(inputs, {.run = run}, [&](Value value, const floats::Held& held) {
+    reach(checkpoint_);
     const auto entry = statistics.find(value);
     if (entry == statistics.end()) return;
     try {

@@ -2,6 +2,7 @@
 
 #include <quantiler/analysis/patches.h>
 #include <quantiler/analysis/statistics.h>
+#include <quantiler/ir/checkpoint.h>
 #include <quantiler/ir/evaluate.h>
 
 namespace quantiler {
@@ -19,7 +20,8 @@ enum class Histograms { none, kept };
 /// Sample k is run `first_run` + k of the graph's random nodes.
 class Calibrator {
  public:
-  explicit Calibrator(const Graph& graph, Histograms histograms = Histograms::none, uint64_t first_run = 0);
+  explicit Calibrator(const Graph& graph, Histograms histograms = Histograms::none, uint64_t first_run = 0,
+                      Checkpoint checkpoint = {});
 
   /// Takes one tensor for each input. Fails, naming the tensor, on NaN or infinity in the data or in an activation.
   void add(std::span<const Tensor> inputs);
@@ -44,6 +46,7 @@ class Calibrator {
   Statistics blank_;
   std::vector<Statistics> parts_;  // One for each thread.
   uint64_t runs_;
+  Checkpoint checkpoint_;
 };
 
 }  // namespace quantiler

@@ -151,8 +151,12 @@ void ErrorMeter::add(const ErrorMeter& other) {
 
 double ErrorMeter::sqnr_db() const { return noise_ == 0 ? infinity : 10 * std::log10(signal_ / noise_); }
 
-Comparison::Comparison(const Graph& source, const Graph& candidate, Executor executor)
-    : source_(source), candidate_(candidate), executor_(std::move(executor)), layers_(match_layers(source, candidate)) {
+Comparison::Comparison(const Graph& source, const Graph& candidate, Executor executor, Checkpoint checkpoint)
+    : source_(source),
+      candidate_(candidate),
+      executor_(std::move(executor)),
+      checkpoint_(std::move(checkpoint)),
+      layers_(match_layers(source, candidate)) {
   if (source.outputs().size() != candidate.outputs().size()) {
     fail("cannot compare {} outputs with {}", source.outputs().size(), candidate.outputs().size());
   }
@@ -210,11 +214,18 @@ Comparison::Sample Comparison::measure_sample(std::span<const Tensor> inputs, Dr
   Sample sample{unmeasured(outputs_), unmeasured(layers_)};
   Recording wanted(source_, &Compared::source, outputs_, layers_);
   Recording got(candidate_, &Compared::candidate, outputs_, layers_);
-  executor_(source_, inputs, draw, wanted.observer());
-  executor_(candidate_, inputs, draw, got.observer());
+  const auto record = [&](const Graph& graph, const Observer& observer) {
+    executor_(graph, inputs, draw, [&](Value value, const Tensor& tensor) {
+      reach(checkpoint_);
+      observer(value, tensor);
+    });
+  };
+  record(source_, wanted.observer());
+  record(candidate_, got.observer());
 
   std::vector<std::vector<double>> candidates;
   for (Compared& layer : sample.layers) {
+    reach(checkpoint_);
     const bool in_reals = stands_for_reals(source_.type(layer.source));
     const auto in_source_layout = [&](const Graph& graph, Value value, const Tensor& tensor) {
       return transposed(in_reals ? reals_of(tensor, graph.type(value)) : tensor.reals(), tensor.shape(),
@@ -242,6 +253,7 @@ void Comparison::isolate_layers(std::span<const Tensor> inputs, Draw draw,
                                 std::vector<Compared>& layers) const {
   size_t next = 0;
   evaluate_substituting(source_, inputs, draw, [&](Value value, Tensor& tensor) {
+    reach(checkpoint_);
     while (next < layers.size() && layers[next].source < value) ++next;
     if (next == layers.size() || layers[next].source != value || !source_[value].label.perm.empty()) return;
     const TensorType& type = source_.type(value);

@@ -34,7 +34,8 @@ struct Compared {
 /// Runs two graphs with the same inputs and outputs, sample by sample. Both must outlive it.
 class Comparison {
  public:
-  Comparison(const Graph& source, const Graph& candidate, Executor executor = reference_executor());
+  Comparison(const Graph& source, const Graph& candidate, Executor executor = reference_executor(),
+             Checkpoint checkpoint = {});
 
   struct Outputs {
     Tensors source;
@@ -62,6 +63,7 @@ class Comparison {
   const Graph& source_;
   const Graph& candidate_;
   Executor executor_;
+  Checkpoint checkpoint_;
   Draw draw_;
   std::vector<Compared> outputs_;
   std::vector<Compared> layers_;

@@ -83,12 +83,13 @@ std::string_view to_string(ProofStatus status) {
   return status == ProofStatus::exact ? "exact" : "bounded";
 }
 
-std::vector<Proof> prove(const Graph& source, const Graph& integer) {
+std::vector<Proof> prove(const Graph& source, const Graph& integer, const Checkpoint& checkpoint) {
   Prover prover(source, integer);
   std::vector<Proof> proofs;
   std::unordered_map<const Location::Place*, size_t> by_place;
   for (const Value value : integer.values()) {
     if (!computes_on_integers(integer, value)) continue;
+    reach(checkpoint);
     const Node& node = integer[value];
     const Location::Place& place = node.location.place();
     const size_t index =

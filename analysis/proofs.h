@@ -1,6 +1,7 @@
 // How far each integer primitive can be from its meaning in real numbers, over all its inputs.
 #pragma once
 
+#include <quantiler/ir/checkpoint.h>
 #include <quantiler/ir/graph.h>
 
 namespace quantiler {
@@ -19,6 +20,6 @@ struct Proof {
 
 /// A table's meaning is the float ops of `source`, the graph that was lowered to `integer`. That of any other primitive
 /// follows from its affine types alone, so a wrong multiplier shows. A sum that might overflow is unproved.
-std::vector<Proof> prove(const Graph& source, const Graph& integer);
+std::vector<Proof> prove(const Graph& source, const Graph& integer, const Checkpoint& checkpoint = {});
 
 }  // namespace quantiler

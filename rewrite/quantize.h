@@ -3,6 +3,7 @@
 
 #include <quantiler/analysis/range_method.h>
 #include <quantiler/analysis/statistics.h>
+#include <quantiler/ir/checkpoint.h>
 #include <quantiler/ir/graph.h>
 #include <quantiler/rewrite/quantization/type_request.h>
 
@@ -29,6 +30,8 @@ struct QuantizeOptions {
   /// The storage of the codes that replace each float input or output. One in `tensors` comes first.
   std::optional<DType> integer_inputs;
   std::optional<DType> integer_outputs;
+
+  Checkpoint checkpoint;
 };
 
 /// What to quantize, and to what. Edit it to override a choice.

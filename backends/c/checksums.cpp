@@ -66,12 +66,15 @@ uint32_t step_checksum(const Graph& graph, const Stage& stage, const Step& step,
 }
 
 /// By value.
-Tensors all_tensors(const Graph& graph, const Tensors& inputs, uint64_t run) {
+Tensors all_tensors(const Graph& graph, const Tensors& inputs, uint64_t run, const Checkpoint& checkpoint) {
   Tensors tensors(graph.size());
   for (const Value value : graph.values()) {
     if (const Tensor* constant = graph.constant(value)) tensors[value.index] = *constant;
   }
-  evaluate(graph, inputs, {.run = run}, [&](Value value, const Tensor& tensor) { tensors[value.index] = tensor; });
+  evaluate(graph, inputs, {.run = run}, [&](Value value, const Tensor& tensor) {
+    reach(checkpoint);
+    tensors[value.index] = tensor;
+  });
   return tensors;
 }
 
@@ -105,7 +108,8 @@ CheckedLayers::CheckedLayers(const Program& program) {
   }
 }
 
-std::vector<TestVector> test_vectors(const Program& program, const Interface& interface, std::vector<Tensors> samples) {
+std::vector<TestVector> test_vectors(const Program& program, const Interface& interface, std::vector<Tensors> samples,
+                                     const Checkpoint& checkpoint) {
   const Graph& graph = program.graph;
   std::vector<TestVector> vectors;
   Tensors tensors;
@@ -115,7 +119,7 @@ std::vector<TestVector> test_vectors(const Program& program, const Interface& in
       samples[run].at(state.input) = run == 0 ? initial_state(graph, graph.inputs()[state.input]) : tensors[next.index];
     }
     tensors = in_context([&] { return fmt::format("sample {}", run); },
-                         [&] { return all_tensors(graph, samples[run], run); });
+                         [&] { return all_tensors(graph, samples[run], run, checkpoint); });
     vectors.push_back(test_vector(program, interface, tensors));
   }
   return vectors;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <quantiler/backends/c/interface.h>
+#include <quantiler/ir/checkpoint.h>
 
 #include <map>
 
@@ -23,7 +24,8 @@ struct TestVector {
 
 /// Sample k is run k, and takes its state from the run before. A layer's checksum counts each element as often as the
 /// schedule makes it, in any order.
-std::vector<TestVector> test_vectors(const Program& program, const Interface& interface, std::vector<Tensors> samples);
+std::vector<TestVector> test_vectors(const Program& program, const Interface& interface, std::vector<Tensors> samples,
+                                     const Checkpoint& checkpoint);
 
 uint32_t checksum_of(std::span<const std::byte> bytes);
 /// Of the graph and its checked layers, so that a log is never read against another program.

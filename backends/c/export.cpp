@@ -39,7 +39,8 @@ Exported export_c(const Program& program, const std::string& stem, const COption
   if (!options.self_test.empty()) {
     exported.notes.push_back(c::self_test_note(program, interface, std::ssize(options.self_test)));
   }
-  exported.files.push_back({stem + ".c", c::model_text(program, interface, memory, options.self_test)});
+  exported.files.push_back(
+      {stem + ".c", c::model_text(program, interface, memory, options.self_test, options.checkpoint)});
   exported.files.push_back({stem + ".h", c::header_text(program, interface, memory, !options.self_test.empty())});
   if (options.main) exported.files.push_back({stem + "_main.c", c::main_text(program.graph, interface)});
   return exported;

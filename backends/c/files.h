@@ -2,6 +2,7 @@
 #pragma once
 
 #include <quantiler/backends/c/memory_map.h>
+#include <quantiler/ir/checkpoint.h>
 
 namespace quantiler::c {
 
@@ -9,7 +10,7 @@ std::string header_text(const Program& program, const Interface& interface, cons
                         bool has_self_test);
 /// With no `samples`, it has no self-test.
 std::string model_text(const Program& program, const Interface& interface, const MemoryMap& memory,
-                       const std::vector<Tensors>& samples);
+                       const std::vector<Tensors>& samples, const Checkpoint& checkpoint);
 /// A host program over files of raw tensors, which converts the float edges.
 std::string main_text(const Graph& graph, const Interface& interface);
 
@@ -18,7 +19,8 @@ struct SelfTestText {
   std::string functions;  ///< With the samples. They go after the run function.
 };
 
-SelfTestText self_test_text(const Program& program, const Interface& interface, const std::vector<Tensors>& samples);
+SelfTestText self_test_text(const Program& program, const Interface& interface, const std::vector<Tensors>& samples,
+                            const Checkpoint& checkpoint);
 std::string self_test_declaration(const Interface& interface);
 /// Says what the self-test adds to the program's `board_use`.
 std::string self_test_note(const Program& program, const Interface& interface, int64_t samples);

@@ -75,10 +75,12 @@ std::string copies_text(const Graph& graph, const Interface& interface, const Me
   return text;
 }
 
-std::string constants_text(const Graph& graph, const Interface& interface, const StagesCode& stages) {
+std::string constants_text(const Graph& graph, const Interface& interface, const StagesCode& stages,
+                           const Checkpoint& checkpoint) {
   const std::string section = interface.macro("weights_section");
   std::string text = "\n/* ---- constants ---- */\n";
   for (const uint32_t index : stages.constants) {
+    reach(checkpoint);
     const Value value{index};
     const Tensor& tensor = *graph.constant(value);
     text += fmt::format("/* {}: {} */\n", node_comment(graph, value), to_string(tensor.shape()));
@@ -105,12 +107,13 @@ std::string with_kernels_apart(std::string sources, const StagesCode& stages) {
 }  // namespace
 
 std::string model_text(const Program& program, const Interface& interface, const MemoryMap& memory,
-                       const std::vector<Tensors>& samples) {
+                       const std::vector<Tensors>& samples, const Checkpoint& checkpoint) {
   const Graph& graph = program.graph;
   const std::string attribute = interface.macro("code_section");
   const CheckedLayers layers(program);
   StagesCode stages = write_stages(program, memory, attribute, samples.empty() ? nullptr : &layers);
-  const SelfTestText self_test = samples.empty() ? SelfTestText() : self_test_text(program, interface, samples);
+  const SelfTestText self_test =
+      samples.empty() ? SelfTestText() : self_test_text(program, interface, samples, checkpoint);
 
   std::string run = fmt::format("\n{} {} {{\n", attribute, run_signature(graph, interface));
   run += fmt::format("  if (arena == NULL || (uintptr_t)arena % {} != 0) return {};\n",
@@ -123,7 +126,7 @@ std::string model_text(const Program& program, const Interface& interface, const
   std::string text = fmt::format(fmt::runtime(opening_template), fmt::arg("name", interface.prefix),
                                  fmt::arg("NAME", upper_case(interface.prefix)), fmt::arg("stem", interface.stem));
   text += with_kernels_apart(sources_for(stages.text + self_test.functions, attribute), stages);
-  text += constants_text(graph, interface, stages);
+  text += constants_text(graph, interface, stages, checkpoint);
   return text + self_test.variables + stages.text + write_reset(graph, interface).text + run + self_test.functions;
 }
 

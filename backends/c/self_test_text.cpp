@@ -105,7 +105,8 @@ std::string self_test_declaration(const Interface& interface) {
                      self_test_signature(interface));
 }
 
-SelfTestText self_test_text(const Program& program, const Interface& interface, const std::vector<Tensors>& samples) {
+SelfTestText self_test_text(const Program& program, const Interface& interface, const std::vector<Tensors>& samples,
+                            const Checkpoint& checkpoint) {
   const size_t layers = CheckedLayers(program).values.size();
   const size_t checks = layers + interface.outputs.size();
   std::string copies;
@@ -133,7 +134,7 @@ SelfTestText self_test_text(const Program& program, const Interface& interface, 
       fmt::arg("reset", with_state(interface, fmt::format("  {}(state);\n", interface.symbol("reset")))),
       fmt::arg("rewind", with_state(interface, "    state->bank = sample % 2; /* The one that this frame read. */\n")));
   return {.variables = fmt::format("\nstatic uint32_t found_checksums[{}];\nstatic int is_summing_layers;\n", checks),
-          .functions = vectors_text(interface, test_vectors(program, interface, samples)) + functions};
+          .functions = vectors_text(interface, test_vectors(program, interface, samples, checkpoint)) + functions};
 }
 
 std::string self_test_note(const Program& program, const Interface& interface, int64_t samples) {

@@ -5,7 +5,10 @@ namespace {
 
 class ScheduleSimulator final : public Simulator {
  public:
-  explicit ScheduleSimulator(Program program) : program_(std::move(program)) { verify(program_); }
+  ScheduleSimulator(Program program, Checkpoint checkpoint)
+      : program_(std::move(program)), checkpoint_(std::move(checkpoint)) {
+    verify(program_);
+  }
 
   Tensors run(std::span<const Tensor> inputs, uint64_t run_index) override {
     counters_ = {};
@@ -14,6 +17,7 @@ class ScheduleSimulator final : public Simulator {
     sim::Timeline timeline(program_, counters_, trace_);
     const std::vector<Stage>& stages = program_.schedule.stages;
     for (size_t index = 0; index < stages.size(); ++index) {
+      reach(checkpoint_);
       in_context([&] { return fmt::format("stage {}", index); },
                  [&] { counters_.tiles += sim::run_stage(program_, stages[index], machine, timeline); });
     }
@@ -31,14 +35,15 @@ class ScheduleSimulator final : public Simulator {
 
  private:
   Program program_;
+  Checkpoint checkpoint_;
   SimulatorCounters counters_;
   Trace* trace_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<Simulator> make_simulator(Program program) {
-  return std::make_unique<ScheduleSimulator>(std::move(program));
+std::unique_ptr<Simulator> make_simulator(Program program, Checkpoint checkpoint) {
+  return std::make_unique<ScheduleSimulator>(std::move(program), std::move(checkpoint));
 }
 
 }  // namespace quantiler

@@ -2,6 +2,7 @@
 
 #include <quantiler/backends/engine.h>
 #include <quantiler/backends/sim/trace.h>
+#include <quantiler/ir/checkpoint.h>
 
 #include <memory>
 
@@ -28,6 +29,6 @@ class Simulator : public Engine {
 };
 
 /// Fails unless the program passes `verify`.
-std::unique_ptr<Simulator> make_simulator(Program program);
+std::unique_ptr<Simulator> make_simulator(Program program, Checkpoint checkpoint = {});
 
 }  // namespace quantiler

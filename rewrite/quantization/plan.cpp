@@ -38,6 +38,7 @@ class Planner {
 
   QuantizationPlan run() && {
     for (const Value value : graph_.values()) {
+      reach(options_.checkpoint);
       plan_weights(value);
       if (placements_[value.index].origin != Origin::other) plan_value(value);
       for (const Value operand : graph_[value].operands) {

@@ -33,13 +33,14 @@ struct Route {
 class FusionSearch {
  public:
   FusionSearch(const Graph& graph, const Values& nodes, const std::vector<bool>& is_after_host,
-               const Liveness& liveness, const MemoryPlan& memory, TileSearch& search)
+               const Liveness& liveness, const MemoryPlan& memory, TileSearch& search, const Checkpoint& checkpoint)
       : graph_(graph),
         nodes_(nodes),
         is_after_host_(is_after_host),
         liveness_(liveness),
         memory_(memory),
         search_(search),
+        checkpoint_(checkpoint),
         intermediate_bytes_(graph.size()),
         last_reader_(nodes.size()),
         floors_(nodes.size()),
@@ -177,6 +178,7 @@ class FusionSearch {
     int64_t last_reached = 0;
     for (int64_t index = 0; index < std::ssize(nodes_) && index - last_reached < longest_chain; ++index) {
       for (const Crossing crossing : crossings) {
+        reach(checkpoint_);
         const bool is_roomy = offer_layer(index, crossing);
         if (!is_roomy && crossing.before == scratchpad && crossing.after == scratchpad) last_cramped = index;
         if (index - last_cramped >= longest_chain) continue;
@@ -218,6 +220,7 @@ class FusionSearch {
   const Liveness& liveness_;
   const MemoryPlan& memory_;
   TileSearch& search_;
+  const Checkpoint& checkpoint_;
   Ints intermediate_bytes_;     // By value; 0 for one that has a home outside anyway.
   Ints last_reader_;            // By layer.
   std::vector<double> floors_;  // By layer: its cost as one tile.
@@ -230,8 +233,8 @@ class FusionSearch {
 
 Fusion choose_fusion(const Graph& graph, const Values& nodes, const std::vector<bool>& is_after_host,
                      const DrawPlan& draws, const Liveness& liveness, const MemoryPlan& memory, TileSearch& search,
-                     bool weighs_spills) {
-  FusionSearch fusion(graph, nodes, is_after_host, liveness, memory, search);
+                     bool weighs_spills, const Checkpoint& checkpoint) {
+  FusionSearch fusion(graph, nodes, is_after_host, liveness, memory, search, checkpoint);
   return fusion.has_room_for_whole_layers() ? Fusion{} : fusion.run(draws, weighs_spills);
 }
 

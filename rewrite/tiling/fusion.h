@@ -1,6 +1,7 @@
 // Where the fused chains of a program start and end.
 #pragma once
 
+#include <quantiler/ir/checkpoint.h>
 #include <quantiler/rewrite/tiling/draw_plan.h>
 #include <quantiler/rewrite/tiling/memory_plan.h>
 
@@ -16,6 +17,6 @@ struct Fusion {
 /// and otherwise only when there is no other.
 Fusion choose_fusion(const Graph& graph, const Values& nodes, const std::vector<bool>& is_after_host,
                      const DrawPlan& draws, const Liveness& liveness, const MemoryPlan& memory, TileSearch& search,
-                     bool weighs_spills);
+                     bool weighs_spills, const Checkpoint& checkpoint);
 
 }  // namespace quantiler::tiling

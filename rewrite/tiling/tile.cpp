@@ -40,9 +40,11 @@ struct TiledRelatives {
 /// Makes one stage for each chain and for each other node, in the graph's order. A draw may join its consumer's.
 class Tiler {
  public:
-  Tiler(const Graph& graph, const Target& target, const HasKernel& has_kernel, std::optional<int64_t> draw_length)
+  Tiler(const Graph& graph, const Target& target, const HasKernel& has_kernel, std::optional<int64_t> draw_length,
+        const Checkpoint& checkpoint)
       : graph_(graph),
         target_(target),
+        checkpoint_(checkpoint),
         is_tiled_(tiled_nodes(graph, has_kernel)),
         relatives_(graph, is_tiled_),
         search_(target.scratchpad().alignment),
@@ -93,7 +95,7 @@ class Tiler {
         has_passed_host = true;
       }
     }
-    return choose_fusion(graph_, tiled, is_after_host, draws_, liveness_, memory_, search_, weighs_spills);
+    return choose_fusion(graph_, tiled, is_after_host, draws_, liveness_, memory_, search_, weighs_spills, checkpoint_);
   }
 
   void add_host_stage(Value node) { stages_.push_back({.steps = {{.kind = StepKind::host, .node = node}}}); }
@@ -101,6 +103,7 @@ class Tiler {
   /// The search for chains does not know the limit on residents, so a plan that it found may yet need the arena.
   template <typename Plan>
   bool add_stage(const Plan& plan) {
+    reach(checkpoint_);
     std::optional<StageDraft> draft = plan(fusion_.spills);
     if (!draft && !fusion_.spills) draft = plan(true);
     if (draft) stages_.push_back(memory_.place(std::move(*draft)));
@@ -155,6 +158,7 @@ class Tiler {
 
   const Graph& graph_;
   const Target& target_;
+  const Checkpoint& checkpoint_;
   std::vector<bool> is_tiled_;
   TiledRelatives relatives_;
   TileSearch search_;
@@ -168,12 +172,12 @@ class Tiler {
 }  // namespace
 }  // namespace tiling
 
-Program tile(Graph graph, Target target, const HasKernel& has_kernel, std::optional<int64_t> draw_length,
-             Spills spills) {
+Program tile(Graph graph, Target target, const HasKernel& has_kernel, std::optional<int64_t> draw_length, Spills spills,
+             const Checkpoint& checkpoint) {
   verify(target);
   Program program{std::move(graph), std::move(target), {}};
   const auto schedule = [&](bool weighs_spills) {
-    return tiling::Tiler(program.graph, program.target, has_kernel, draw_length).run(weighs_spills);
+    return tiling::Tiler(program.graph, program.target, has_kernel, draw_length, checkpoint).run(weighs_spills);
   };
   program.schedule = schedule(false);
   if (spills == Spills::as_last_resort) return program;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <quantiler/ir/checkpoint.h>
 #include <quantiler/ir/program/program.h>
 
 #include <functional>
@@ -20,6 +21,6 @@ enum class Spills {
 /// the least budget that would do. Nodes on floats, without a footprint, or denied by `has_kernel` go to the host.
 /// `draw_length` sets the length of the tiles of every draw.
 Program tile(Graph graph, Target target, const HasKernel& has_kernel = {}, std::optional<int64_t> draw_length = {},
-             Spills spills = Spills::as_last_resort);
+             Spills spills = Spills::as_last_resort, const Checkpoint& checkpoint = {});
 
 }  // namespace quantiler

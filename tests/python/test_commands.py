@@ -24,7 +24,7 @@ COMPILE_OPTIONS: list[tuple[dict[str, Any], str]] = [
     ),
     (
         {"calibration_method": "percentile", "percentile": 99, "equalize": False, "scratchpad": "smallest"},
-        "--calibration percentile --percentile 99 --no-equalize --scratchpad smallest",
+        "--calibration-method percentile --percentile 99 --no-equalize --scratchpad smallest",
     ),
     (
         {"activations": "int16", "bias_correction": False, "init_weights": "he", "seed": 5, "random": "folded"},

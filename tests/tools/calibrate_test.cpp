@@ -33,8 +33,9 @@ TEST_CASE("merged shards give the same file and the same program as one run") {
   }
   std::set<std::string> programs;
   for (const std::string options :
-       {"", "--calibration percentile", "--calibration percentile --percentile 99", "--calibration mse",
-        "--calibration entropy", "--no-equalize", "--no-bias-correction", "--activations int16"}) {
+       {"", "--calibration-method percentile", "--calibration-method percentile --percentile 99",
+        "--calibration-method mse", "--calibration-method entropy", "--no-equalize", "--no-bias-correction",
+        "--activations int16"}) {
     shell.succeeds("compile digits.onnx --calibrate calibration.npz -o one.qtp " + options);
     shell.succeeds("compile digits.onnx --statistics b.qstats a.qstats -o split.qtp " + options);
     CAPTURE(options);
@@ -78,12 +79,12 @@ TEST_CASE("the accuracy options report what they did") {
   const Shell shell;
   const std::string compile = "compile digits.onnx --calibrate calibration.npz -o p.qtp ";
   CHECK_THAT(shell.fails(compile + "--target-sqnr 150", 1), Mentions("the best is"));
-  CHECK_THAT(shell.fails(compile + "--calibration best"), Mentions("minmax, percentile, mse or entropy"));
-  CHECK_THAT(shell.fails(compile + "--calibration percentile --percentile 0.999"), Mentions("above 50"));
+  CHECK_THAT(shell.fails(compile + "--calibration-method best"), Mentions("minmax, percentile, mse or entropy"));
+  CHECK_THAT(shell.fails(compile + "--calibration-method percentile --percentile 0.999"), Mentions("above 50"));
   CHECK_THAT(shell.succeeds(compile + "--target-sqnr 80 --report r.json"), Mentions("widened to 16 bits"));
   CHECK_THAT(text_of(shell.folder / "r.json"), Mentions("\"alone_db\""));
 
-  CHECK_THAT(shell.succeeds(compile + "--input-type uint8 --integer-outputs --report r.json"),
+  CHECK_THAT(shell.succeeds(compile + "--input-type uint8 --output-type int8 --report r.json"),
              Mentions("probabilities: i8, scale"));
   CHECK_THAT(text_of(shell.folder / "r.json"), Mentions("\"zero_point\""));
   CHECK_THAT(shell.succeeds("inspect p.qtp"), Mentions("u8[1,1,8,8]{scale="));

@@ -2,6 +2,7 @@
 #include <quantiler/ir/error.h>
 #include <quantiler/tools/driver/bench.h>
 #include <quantiler/tools/driver/compile.h>
+#include <quantiler/tools/driver/export.h>
 #include <quantiler/tools/driver/optimize.h>
 #include <quantiler/tools/driver/run.h>
 #include <quantiler/tools/driver/verify.h>
@@ -128,6 +129,36 @@ TEST_CASE("each call of each callback can stop the work") {
       [&](Tripwire& wire, Folder) { driver::run(model, {.input = wire.data(), .progress = wire.progress()}); });
   stop_at_every_call(
       [&](Tripwire& wire, Folder) { driver::bench(program, {.seconds = 0, .progress = wire.progress()}); });
+  stop_at_every_call([&](Tripwire& wire, Folder) {
+    driver::export_program(program, "net.c", {.self_test = wire.data(), .progress = wire.progress()});
+  });
+}
+
+TEST_CASE("a step that has taken long reports again, and can be cancelled there") {
+  const driver::Model model = driver::Model::load(digits("digits.onnx"));
+  const driver::Data data = driver::Data::from_tensor(counting({1, 1, 8, 8}));
+  const driver::Program program = driver::compile(model, {.calibration = data}).program;
+  // With one sample, each of these stages is one step. Waiting in its first report makes it long.
+  const auto cancel_within = [](std::string stage) {
+    return [stage = std::move(stage), reports = 0](const driver::Progress& progress) mutable {
+      if (progress.stage != stage || progress.done > 0) return true;
+      if (++reports == 1) std::this_thread::sleep_for(std::chrono::milliseconds(60));
+      return reports == 1;
+    };
+  };
+  for (const char* stage : {"simplifying", "quantizing", "lowering", "proving", "tiling"}) {
+    CAPTURE(stage);
+    CHECK_THROWS_AS(driver::compile(model, {.calibration = data, .progress = cancel_within(stage)}), driver::Cancelled);
+  }
+  CHECK_THROWS_AS(driver::calibrate(model, data, {.progress = cancel_within("calibrating")}), driver::Cancelled);
+  CHECK_THROWS_AS(driver::verify(model, program, {.input = data, .progress = cancel_within("verifying")}),
+                  driver::Cancelled);
+  for (const auto kind : {driver::EngineKind::sim, driver::EngineKind::reference}) {
+    CHECK_THROWS_AS(driver::run(program, {.input = data, .progress = cancel_within("running")}, {kind}),
+                    driver::Cancelled);
+  }
+  CHECK_THROWS_AS(driver::export_program(program, "net.c", {.self_test = data, .progress = cancel_within("exporting")}),
+                  driver::Cancelled);
 }
 
 }  // namespace quantiler::test

@@ -37,7 +37,7 @@ TEST_CASE_METHOD(Shell, "the smallest scratchpad is named, and gives the same pr
 TEST_CASE_METHOD(Shell, "the simulator writes a trace, and no other engine does") {
   succeeds(compile_digits + "--target npu");
   const std::string run = "run p.qtp --input calibration.npz -o y.npz --trace t.json ";
-  CHECK_THAT(fails(run, 2), Mentions("--engine sim would work"));
+  CHECK_THAT(fails(run, 2), Mentions("(--engine sim) would work"));
   CHECK_THAT(fails(run + "--engine sim --report t.json", 2), Mentions("both the trace and another output"));
   CHECK(!fs::exists(folder / "t.json"));
   succeeds(run + "--engine sim --report r.json");

@@ -15,7 +15,7 @@ TEST_CASE_METHOD(Shell, "the integer form has the program's bits, and the qdq fo
   CHECK_THAT(succeeds("inspect qdq.onnx"), !Mentions("transpose"));
 
   CHECK_THAT(fails("export p.qtp -o x.onnx --form exact"), Mentions("qdq and integer would work"));
-  CHECK_THAT(fails("export p.qtp -o x.onnx --main"), Mentions("--main is an option of .c files"));
+  CHECK_THAT(fails("export p.qtp -o x.onnx --main"), Mentions("(--main) is an option of .c files"));
   CHECK_THAT(fails("export p.qtp -o x.bin"), Mentions(".onnx"));
   CHECK_THAT(fails("export p.qtp -o missing/x.onnx"), Mentions("cannot write"));
 }
@@ -23,7 +23,7 @@ TEST_CASE_METHOD(Shell, "the integer form has the program's bits, and the qdq fo
 TEST_CASE_METHOD(Shell, "the integer form refuses a fresh draw and stores a fixed one") {
   write_file_atomically(folder / "noise.qir", "graph() {\n%noise = random_normal shape=[9]\nreturn %noise }");
   succeeds("compile noise.qir -o fresh.qtp");
-  CHECK_THAT(fails("export fresh.qtp -o x.onnx --form integer"), Mentions("--form qdq would work"));
+  CHECK_THAT(fails("export fresh.qtp -o x.onnx --form integer"), Mentions("(--form qdq) would work"));
   CHECK_THAT(succeeds("export fresh.qtp -o x.onnx"), Mentions("same distribution"));
 
   succeeds("compile noise.qir --random fixed -o fixed.qtp");

@@ -4,7 +4,7 @@ namespace quantiler::test {
 namespace {
 
 TEST_CASE_METHOD(Shell, "a TFLite export has the program's bits, and is close to the source") {
-  const std::string edges = GENERATE("", "--integer-outputs", "--output-type uint8");
+  const std::string edges = GENERATE("", "--output-type int8", "--output-type uint8");
   succeeds("compile digits.onnx --calibrate calibration.npz --arithmetic tflite --require-integer -o p.qtp " + edges);
   CHECK_THAT(succeeds("export p.qtp -o p.tflite"), Mentions("Vela makes its own schedule"));
   succeeds("run p.qtp --input calibration.npz -o program.npz");
@@ -20,8 +20,8 @@ TEST_CASE_METHOD(Shell, "a quantized TFLite file is exported as it came") {
   succeeds("compile first.tflite -o again.qtp " + options);
   succeeds("export again.qtp -o second.tflite");
   CHECK((text_of(folder / "first.tflite") == text_of(folder / "second.tflite")));
-  CHECK_THAT(fails("compile first.tflite --arithmetic tflite --integer-inputs -o x.qtp"), Mentions("as it is"));
-  succeeds("compile first.tflite --integer-inputs -o changed.qtp");
+  CHECK_THAT(fails("compile first.tflite --arithmetic tflite --input-type int8 -o x.qtp"), Mentions("as it is"));
+  succeeds("compile first.tflite --input-type int8 -o changed.qtp");
   CHECK_THAT(fails("export changed.qtp -o x.tflite"), Mentions("no option that changes it"));
 }
 

@@ -77,7 +77,7 @@ TEST_CASE("a program's bytes are its file, and its outputs in memory are those o
 }
 
 TEST_CASE("a target and overrides may be JSON text") {
-  const std::string overrides = R"( {"tensors": {"x": {"range": [-100, 100]}}})";
+  const std::string overrides = R"( {"version": 1, "tensors": {"x": {"range": [-100, 100]}}})";
   const driver::CompileOptions options{.target = driver::target_json("npu"),
                                        .accuracy = {.overrides = overrides, .integer_inputs = DType::i8}};
   const driver::Program program = driver::compile(doubling_model(), options).program;

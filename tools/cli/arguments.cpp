@@ -1,7 +1,6 @@
 #include "arguments.h"
 
 #include <quantiler/ir/error.h>
-#include <quantiler/rewrite/quantization/overrides.h>
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/program.h>
 
@@ -25,12 +24,37 @@ std::optional<Shape> parse_extents(std::string_view text) {
   return shape;
 }
 
-std::optional<DType> parse_edge(const std::string& option, bool is_integer, const std::string& type) {
-  if (type.empty()) return is_integer ? std::optional(DType::i8) : std::nullopt;
-  return in_context([&] { return option; }, [&] { return parse_storage(type, {DType::i8, DType::u8, DType::i16}); });
+}  // namespace
+
+Option report_option(std::string& report) { return {"--report", &report, "R.json", "Also write the figures as JSON"}; }
+
+Option report_or_page_option(std::string& report) {
+  return {"--report", &report, "R.json|R.html", "Also write the figures as JSON, or as a page with charts"};
 }
 
-}  // namespace
+Option shape_option(std::vector<std::string>& shapes) {
+  return {"--shape", &shapes, "NAME=1x3x32x32",
+          "The shape of an input; repeat it for several. A symbolic batch defaults to 1"};
+}
+
+Option trace_option(bool& trace) {
+  return {"--trace", &trace, "", "Say on stderr which rule fired at each node, or why it declined"};
+}
+
+Option initializer_option(std::string& initializer) {
+  return {"--init-weights", &initializer, "NAME", "Replace the weights with draws: uniform, xavier or he"};
+}
+
+Options random_options(RandomArguments& random) {
+  return {{"--seed", &random.seed, "N", "The seed of the model's random nodes (default: 0)"},
+          {"--random", &random.mode, "MODE", "fresh (default): new draws each run; fixed: the same; folded: stored"},
+          initializer_option(random.initializer)};
+}
+
+Options cpu_options(int& threads, std::string& isa) {
+  return {{"--threads", &threads, "N", "Use at most this many threads (default: one for each core)"},
+          {"--isa", &isa, "NAME", "portable, avx2, avx512-vnni or neon-dot (default: the best that this CPU has)"}};
+}
 
 driver::InputShapes parse_shapes(const std::vector<std::string>& texts) {
   driver::InputShapes shapes;
@@ -58,25 +82,6 @@ driver::RandomOptions parse_random(const RandomArguments& arguments) {
   return {.seed = parse_seed(arguments.seed).value_or(0),
           .mode = arguments.mode.empty() ? driver::RandomMode::fresh : driver::parse_random_mode(arguments.mode),
           .initializer = arguments.initializer};
-}
-
-driver::AccuracyOptions parse_accuracy(const AccuracyArguments& arguments) {
-  driver::AccuracyOptions options{
-      .ranges = {parse_range_method(arguments.calibration)},
-      .activations = in_context([] { return "--activations"; },
-                                [&] { return parse_storage(arguments.activations, {DType::i8, DType::i16}); }),
-      .equalize = !arguments.no_equalize,
-      .correct_bias = !arguments.no_bias_correction,
-      .overrides = arguments.overrides,
-      .integer_inputs = parse_edge("--input-type", arguments.integer_inputs, arguments.input_type),
-      .integer_outputs = parse_edge("--output-type", arguments.integer_outputs, arguments.output_type),
-      .target_sqnr_db = arguments.target_sqnr,
-      .arithmetic = driver::parse_arithmetic(arguments.arithmetic)};
-  if (arguments.percentile) {
-    if (options.ranges.method != RangeMethod::percentile) fail("--percentile needs --calibration percentile");
-    options.ranges.percentile = *arguments.percentile;
-  }
-  return options;
 }
 
 std::optional<driver::Data> open_data(const std::string& path) {

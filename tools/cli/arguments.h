@@ -1,7 +1,6 @@
-// From the text of an argument to its value.
+// The options that several commands share, and how their text becomes a value.
 #pragma once
 
-#include <quantiler/tools/driver/accuracy.h>
 #include <quantiler/tools/driver/calibrate.h>
 #include <quantiler/tools/driver/data.h>
 #include <quantiler/tools/driver/model.h>
@@ -9,9 +8,23 @@
 
 #include <optional>
 
-#include "commands.h"
+#include "command.h"
 
 namespace quantiler::cli {
+
+struct RandomArguments {
+  std::string seed;
+  std::string mode;
+  std::string initializer;
+};
+
+Option report_option(std::string& report);
+Option report_or_page_option(std::string& report);
+Option shape_option(std::vector<std::string>& shapes);
+Option trace_option(bool& trace);
+Option initializer_option(std::string& initializer);
+Options random_options(RandomArguments& random);
+Options cpu_options(int& threads, std::string& isa);
 
 /// Each is "NAME=1x3x32x32", or "NAME=" for a scalar.
 driver::InputShapes parse_shapes(const std::vector<std::string>& texts);
@@ -19,7 +32,6 @@ driver::InputShapes parse_shapes(const std::vector<std::string>& texts);
 /// Empty for an empty text.
 std::optional<uint64_t> parse_seed(std::string_view text);
 driver::RandomOptions parse_random(const RandomArguments& arguments);
-driver::AccuracyOptions parse_accuracy(const AccuracyArguments& arguments);
 
 /// Empty for an empty path.
 std::optional<driver::Data> open_data(const std::string& path);

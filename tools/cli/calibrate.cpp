@@ -2,13 +2,45 @@
 #include <quantiler/tools/driver/internal/calibrating.h>
 
 #include "arguments.h"
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 #include "edit_arguments.h"
 #include "output_files.h"
 
 namespace quantiler::cli {
 namespace {
+
+struct CalibrateArguments {
+  std::string model;
+  std::string input;
+  std::vector<std::string> statistics;
+  std::optional<int64_t> first_sample;
+  std::string arithmetic = "native";
+  std::string output;
+  std::vector<std::string> shapes;
+  RandomArguments random;
+  EditArguments edits;
+};
+
+Syntax calibrate_syntax(CalibrateArguments& arguments) {
+  const Options own{
+      {"model", &arguments.model, "FILE", "The model", Form::required},
+      {"--input", &arguments.input, "DATA", "Typical inputs: .npz, .npy or a folder of them"},
+      {"--statistics", &arguments.statistics, "S.qstats", "Earlier results to merge in", Form::words},
+      {"-o,--output", &arguments.output, "S.qstats", "The statistics to write", Form::required},
+      {"--first-sample", &arguments.first_sample, "N",
+       "For random nodes: how many samples come before these (default: those merged in)"},
+      {"--arithmetic", &arguments.arithmetic, "KIND", "native (default) or tflite, as compile will have it"},
+      shape_option(arguments.shapes),
+  };
+  return {.name = "calibrate",
+          .summary = "Save or merge the statistics that compile needs",
+          .options = {own, random_options(arguments.random), edit_options(arguments.edits)},
+          .footer =
+              "Examples:\n"
+              "  quantiler calibrate model.onnx --input part1.npz -o part1.qstats\n"
+              "  quantiler calibrate model.onnx --statistics part1.qstats part2.qstats -o all.qstats"};
+}
 
 driver::Statistics statistics_for(const CalibrateArguments& arguments) {
   const std::optional<driver::Statistics> earlier = load_statistics(arguments.statistics);
@@ -28,9 +60,7 @@ driver::Statistics statistics_for(const CalibrateArguments& arguments) {
   return data ? driver::Statistics::merge({*earlier, driver::calibrate(model, *data, options)}) : *earlier;
 }
 
-}  // namespace
-
-Status execute(const CalibrateArguments& arguments) {
+Status execute_calibrate(const CalibrateArguments& arguments) {
   std::vector<std::string> inputs = arguments.statistics;
   inputs.insert(inputs.end(), {arguments.model, arguments.input});
   OutputFiles files(arguments.output, "", inputs);
@@ -43,5 +73,9 @@ Status execute(const CalibrateArguments& arguments) {
              count_of(statistics.samples(), "sample"));
   return Status::done;
 }
+
+}  // namespace
+
+Command calibrate_command() { return command_of(calibrate_syntax, execute_calibrate); }
 
 }  // namespace quantiler::cli

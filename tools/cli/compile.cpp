@@ -2,14 +2,69 @@
 #include <quantiler/tools/driver/html.h>
 #include <quantiler/tools/driver/internal/checks.h>
 
+#include "accuracy_arguments.h"
 #include "arguments.h"
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 #include "edit_arguments.h"
 #include "output_files.h"
 
 namespace quantiler::cli {
 namespace {
+
+struct CompileArguments {
+  std::string model;
+  std::string output;
+  std::string calibrate;
+  std::vector<std::string> statistics;
+  AccuracyArguments accuracy;
+  std::string arithmetic = "native";
+  EditArguments edits;
+  std::string target = "host";
+  std::string scratchpad;
+  std::string ram;
+  std::string flash;
+  std::optional<int64_t> tile;
+  std::vector<std::string> shapes;
+  RandomArguments random;
+  bool require_integer = false;
+  bool trace = false;
+  std::string report;
+};
+
+Syntax compile_syntax(CompileArguments& arguments) {
+  std::string targets;
+  for (const std::string& name : driver::target_names()) targets += (targets.empty() ? "" : ", ") + name;
+  const Options own{
+      {"model", &arguments.model, "FILE", "An .onnx, .tflite, .qir or .json model", Form::required},
+      {"-o,--output", &arguments.output, "P.qtp", "The program to write", Form::required},
+      {"--calibrate", &arguments.calibrate, "DATA", "Typical inputs: .npz, .npy or a folder of them"},
+      {"--statistics", &arguments.statistics, "S.qstats", "Instead, what `calibrate` saved; several are merged",
+       Form::words},
+      {"--target", &arguments.target, "NAME|FILE", "A JSON file, or one of " + targets + " (default: host)"},
+      {"--scratchpad", &arguments.scratchpad, "BYTES",
+       "The on-chip memory to fit, such as 32KiB, or 'smallest' with nothing spilled (default: the target's)"},
+      {"--ram", &arguments.ram, "BYTES", "Fit the C export's inputs, outputs, arena and stack in this"},
+      {"--flash", &arguments.flash, "BYTES", "Fit its code and constants in this"},
+      {"--tile", &arguments.tile, "N", "The length of the tiles of every draw, in elements"},
+      shape_option(arguments.shapes),
+      {"--require-integer", &arguments.require_integer, "", "Exit 1 and write nothing if an op stays in float"},
+      trace_option(arguments.trace),
+      report_or_page_option(arguments.report),
+  };
+  const Options arithmetic{
+      {"--arithmetic", &arguments.arithmetic, "KIND", "native (default), or tflite to export a .tflite file",
+       Form::plain, accuracy_group},
+  };
+  return {.name = "compile",
+          .summary = "Turn a model into an integer-only, tiled program",
+          .options = {own, random_options(arguments.random), accuracy_options(arguments.accuracy), arithmetic,
+                      edit_options(arguments.edits)},
+          .footer =
+              "Examples:\n"
+              "  quantiler compile model.onnx --calibrate samples.npz -o model.qtp\n"
+              "  quantiler compile qdq.onnx --target npu --scratchpad 32KiB --require-integer -o model.qtp"};
+}
 
 std::string summarize_proofs(const std::vector<driver::ProvedNode>& proofs) {
   const auto count = [&](const char* status) {
@@ -53,9 +108,7 @@ void print_board(const BoardUse& board) {
   print_field("bounds", "for " + board.compiler);
 }
 
-}  // namespace
-
-Status execute(const CompileArguments& arguments) {
+Status execute_compile(const CompileArguments& arguments) {
   std::vector<std::string> inputs = arguments.statistics;
   inputs.insert(inputs.end(), {arguments.model, arguments.calibrate, arguments.target, arguments.accuracy.overrides});
   OutputFiles files(arguments.output, arguments.report, inputs, ReportFormats::json_or_html);
@@ -69,6 +122,7 @@ Status execute(const CompileArguments& arguments) {
                                  .trace = arguments.trace ? print_rule_event : RuleTrace()};
   options.statistics = load_statistics(arguments.statistics);
   options.accuracy = parse_accuracy(arguments.accuracy);
+  options.accuracy.arithmetic = driver::parse_arithmetic(arguments.arithmetic);
   options.histograms = files.wants_html();
   options.draw_tile = arguments.tile;
   options.smallest_scratchpad = arguments.scratchpad == "smallest";
@@ -109,5 +163,9 @@ Status execute(const CompileArguments& arguments) {
   if (report.board) print_board(*report.board);
   return Status::done;
 }
+
+}  // namespace
+
+Command compile_command() { return command_of(compile_syntax, execute_compile); }
 
 }  // namespace quantiler::cli

@@ -6,12 +6,43 @@
 #include <quantiler/tools/driver/internal/messages.h>
 
 #include "arguments.h"
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 #include "output_files.h"
 
 namespace quantiler::cli {
 namespace {
+
+struct InspectArguments {
+  std::string file;
+  bool graph = false;
+  bool schedule = false;
+  std::string target;
+  std::string value;
+  bool dot = false;
+  std::string output;
+  std::string report;
+};
+
+Syntax inspect_syntax(InspectArguments& arguments) {
+  const Options own{
+      {"file", &arguments.file, "FILE", "A .qtp program, or an .onnx, .tflite, .qir or .json model"},
+      {"--target", &arguments.target, "NAME|FILE", "Instead, print a target as JSON, to start your own from"},
+      {"--graph", &arguments.graph, "", "List every node, with its operands and attributes"},
+      {"--schedule", &arguments.schedule, "", "List a program's loops, transfers and kernel calls"},
+      {"--value", &arguments.value, "NAME", "Tell where this value's scale came from"},
+      {"--dot", &arguments.dot, "", "Print only a picture, for Graphviz"},
+      {"-o,--output", &arguments.output, "X.dot", "Write that picture to a file"},
+      report_option(arguments.report),
+  };
+  return {.name = "inspect",
+          .summary = "Show the ops and the type of each value of a model or a program",
+          .options = {own},
+          .footer =
+              "Examples:\n"
+              "  quantiler inspect model.onnx --value logits\n"
+              "  quantiler inspect model.qtp --dot | dot -Tsvg > model.svg"};
+}
 
 void print_report(const std::string& file, const driver::InspectReport& report) {
   fmt::print("{}: {}\n", file, report.cost ? "a program for " + printable(report.target) : "a model");
@@ -53,9 +84,7 @@ Status show(const InspectArguments& arguments, const Graph& graph, const driver:
   return Status::done;
 }
 
-}  // namespace
-
-Status execute(const InspectArguments& arguments) {
+Status execute_inspect(const InspectArguments& arguments) {
   if (arguments.file.empty() == arguments.target.empty()) fail("inspect takes either a file or --target NAME|FILE");
   if (!arguments.target.empty()) {
     const bool has_other_options = arguments.graph || arguments.schedule || arguments.dot ||
@@ -63,6 +92,9 @@ Status execute(const InspectArguments& arguments) {
     if (has_other_options) fail("--target prints JSON to standard output, and takes no other option");
     fmt::print("{}", driver::target_json(arguments.target));
     return Status::done;
+  }
+  if (arguments.dot && (arguments.graph || arguments.schedule || !arguments.value.empty())) {
+    fail("--dot prints only the picture, and so excludes --graph, --schedule and --value");
   }
   if (driver::extension_of(arguments.output) != ".gv") {
     OutputFiles::expect_extension(arguments.output, ".dot", "inspect writes Graphviz source");
@@ -76,5 +108,9 @@ Status execute(const InspectArguments& arguments) {
   if (arguments.schedule) fail("{}: a model has no schedule; compile it first", arguments.file);
   return show(arguments, model.graph(), inspect(model));
 }
+
+}  // namespace
+
+Command inspect_command() { return command_of(inspect_syntax, execute_inspect); }
 
 }  // namespace quantiler::cli

@@ -6,9 +6,10 @@
 #include <malloc.h>
 #endif
 
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 
+namespace quantiler::cli {
 namespace {
 
 /// Tensors come and go by the megabyte. If glibc gave each back to the system, every page of the next would fault.
@@ -20,14 +21,20 @@ void keep_freed_memory() {
 #endif
 }
 
+std::vector<Command> all_commands() {
+  return {compile_command(), calibrate_command(), run_command(),  verify_command(),
+          bench_command(),   export_command(),    test_command(), opt_command(),
+          inspect_command(), gen_command(),       hash_command(), diff_command()};
+}
+
 }  // namespace
+}  // namespace quantiler::cli
 
 int main(int argc, char** argv) {
+  using namespace quantiler::cli;
   keep_freed_memory();
-  using quantiler::cli::print_error;
-  using quantiler::cli::Status;
   try {
-    const Status status = quantiler::cli::run_command_line(argc, argv);
+    const Status status = run_command_line(all_commands(), argc, argv);
     if (std::fflush(stdout) == 0) return static_cast<int>(status);
     print_error("cannot write to standard output");
   } catch (const std::bad_alloc&) {

@@ -3,13 +3,48 @@
 #include <quantiler/tools/driver/internal/checks.h>
 #include <quantiler/tools/driver/optimize.h>
 
+#include "accuracy_arguments.h"
 #include "arguments.h"
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 #include "output_files.h"
 
 namespace quantiler::cli {
 namespace {
+
+struct OptArguments {
+  std::string model;
+  std::string output;
+  std::string passes = "clean-up";
+  std::string initializer;
+  std::string calibrate;
+  AccuracyArguments accuracy;
+  std::vector<std::string> shapes;
+  bool trace = false;
+  std::string report;
+};
+
+Syntax opt_syntax(OptArguments& arguments) {
+  std::string passes = "Passes:\n";
+  for (const Pass& pass : builtin_passes()) passes += fmt::format("  {:<18}{}\n", pass.name, pass.summary);
+  const Options own{
+      {"model", &arguments.model, "FILE", "An .onnx, .tflite, .qir or .json model", Form::required},
+      {"-o,--output", &arguments.output, "OUT", "The model to write: .onnx, .qir or .json", Form::required},
+      {"--passes", &arguments.passes, "a,b|none", "The passes to run, in order (default: clean-up)"},
+      initializer_option(arguments.initializer),
+      {"--calibrate", &arguments.calibrate, "DATA", "Typical inputs, for the pass quantize"},
+      shape_option(arguments.shapes),
+      trace_option(arguments.trace),
+      report_option(arguments.report),
+  };
+  return {.name = "opt",
+          .summary = "Simplify, quantize or convert a model",
+          .options = {own, accuracy_options(arguments.accuracy)},
+          .footer = passes +
+                    "\nExamples:\n"
+                    "  quantiler opt model.onnx -o smaller.onnx\n"
+                    "  quantiler opt model.onnx --passes quantize --calibrate samples.npz -o qdq.onnx"};
+}
 
 Passes parse_passes(std::string_view text) {
   if (text == "none") return {};
@@ -55,9 +90,7 @@ void print_counts(const driver::OptimizeReport& report) {
   print_row("constants", format_bytes(report.before.constant_bytes), format_bytes(report.after.constant_bytes));
 }
 
-}  // namespace
-
-Status execute(const OptArguments& arguments) {
+Status execute_opt(const OptArguments& arguments) {
   OutputFiles::check(arguments.output, arguments.report,
                      {arguments.model, arguments.calibrate, arguments.accuracy.overrides});
   driver::Model::check_extension(arguments.output);
@@ -83,5 +116,9 @@ Status execute(const OptArguments& arguments) {
   if (report.precision) print_precision(*report.precision);
   return Status::done;
 }
+
+}  // namespace
+
+Command opt_command() { return command_of(opt_syntax, execute_opt); }
 
 }  // namespace quantiler::cli

@@ -2,13 +2,49 @@
 #include <quantiler/tools/driver/run.h>
 
 #include "arguments.h"
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 #include "edit_arguments.h"
 #include "output_files.h"
 
 namespace quantiler::cli {
 namespace {
+
+struct RunArguments {
+  std::string file;
+  std::string input;
+  std::string output;
+  std::string engine;
+  int threads = 0;
+  std::string isa;
+  std::optional<int64_t> runs;
+  RandomArguments random;
+  std::vector<std::string> shapes;
+  EditArguments edits;
+  std::string trace;
+  std::string report;
+};
+
+Syntax run_syntax(RunArguments& arguments) {
+  const Options own{
+      {"file", &arguments.file, "FILE", "A .qtp program, or an .onnx, .tflite, .qir or .json model", Form::required},
+      {"--input", &arguments.input, "DATA", "The samples: .npz, .npy or a folder of them"},
+      {"-o,--output", &arguments.output, "OUT.npz", "The outputs, concatenated along axis 0", Form::required},
+      {"--engine", &arguments.engine, "NAME", "cpu, sim or reference (default for a program: cpu)"},
+      {"--trace", &arguments.trace, "T.json", "For sim: a Chrome trace of one run, in estimated cycles"},
+      {"--runs", &arguments.runs, "N", "How often to run a graph that has no inputs"},
+      shape_option(arguments.shapes),
+      report_option(arguments.report),
+  };
+  return {.name = "run",
+          .summary = "Run a program, or evaluate a model as written",
+          .options = {own, cpu_options(arguments.threads, arguments.isa), random_options(arguments.random),
+                      edit_options(arguments.edits)},
+          .footer =
+              "Examples:\n"
+              "  quantiler run model.qtp --input images.npz -o scores.npz\n"
+              "  quantiler run model.qtp --input image.npy -o scores.npz --engine sim --report counters.json"};
+}
 
 driver::RunReport run_file(const RunArguments& arguments, const std::filesystem::path& output,
                            const std::filesystem::path& trace) {
@@ -33,9 +69,7 @@ driver::RunReport run_file(const RunArguments& arguments, const std::filesystem:
   return driver::run(model, output, options, parse_shapes(arguments.shapes), parse_random(arguments.random));
 }
 
-}  // namespace
-
-Status execute(const RunArguments& arguments) {
+Status execute_run(const RunArguments& arguments) {
   OutputFiles files(arguments.output, arguments.report, {arguments.file, arguments.input});
   OutputFiles::expect_extension(arguments.output, ".npz", "run writes an archive of arrays");
   OutputFiles trace(arguments.trace, "", {arguments.file, arguments.input});
@@ -63,5 +97,9 @@ Status execute(const RunArguments& arguments) {
   }
   return Status::done;
 }
+
+}  // namespace
+
+Command run_command() { return command_of(run_syntax, execute_run); }
 
 }  // namespace quantiler::cli

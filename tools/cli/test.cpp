@@ -7,12 +7,64 @@
 #include <map>
 
 #include "arguments.h"
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 #include "output_files.h"
 
 namespace quantiler::cli {
 namespace {
+
+struct TestArguments {
+  std::string output = "quantiler-suite";
+  std::vector<std::string> ops;
+  std::vector<std::string> types;
+  std::vector<std::string> roundings;
+  std::vector<std::string> graphs;
+  std::string seed;
+  int64_t repeats = 3;
+  std::vector<std::string> replay;
+  std::string backend;
+  std::vector<std::string> command;
+  double timeout = 30;
+  int64_t batch = 256;
+  int64_t tolerance = 0;
+  int64_t shrink = 8;
+  std::string junit;
+  std::string report;
+};
+
+Syntax test_syntax(TestArguments& arguments) {
+  const Options own{
+      {"command", &arguments.command, "WORD", "After --: your backend, which is given the folders of cases",
+       Form::verbatim},
+      {"--backend", &arguments.backend, "NAME", "Instead, one of ours: cpu, sim or reference"},
+      {"-o,--output", &arguments.output, "DIR", "The suite's folder (default: quantiler-suite)"},
+      {"--ops", &arguments.ops, "a,b",
+       "conv, depthwise, fully_connected, matmul, add, mul, average_pool, max_pool, rescale, table (default: all)",
+       Form::commas},
+      {"--types", &arguments.types, "a,b", "int8 (default), uint8, uint8-int8, int16", Form::commas},
+      {"--rounding", &arguments.roundings, "a,b", "single (default), double, float", Form::commas},
+      {"--graphs", &arguments.graphs, "a,b", "onnx, tosa or none, beside each case's JSON (default: both)",
+       Form::commas},
+      {"--seed", &arguments.seed, "N", "The seed of the cases (default: 0)"},
+      {"--repeats", &arguments.repeats, "N", "Cases for each op, type, rounding and aim (default: 3)"},
+      {"--replay", &arguments.replay, "CASE", "Run a saved case instead; repeat it for several"},
+      {"--tolerance", &arguments.tolerance, "N", "Accept outputs this many codes off (default: 0)"},
+      {"--timeout", &arguments.timeout, "N", "Seconds that the command has for each case (default: 30)"},
+      {"--batch", &arguments.batch, "N", "Give the command at most this many cases at once (default: 256)"},
+      {"--shrink", &arguments.shrink, "N", "Shrink at most this many failures (default: 8)"},
+      {"--junit", &arguments.junit, "J.xml", "Also write the verdicts as JUnit XML"},
+      report_option(arguments.report),
+  };
+  return {.name = "test",
+          .summary = "Write a conformance suite for integer kernels, and judge a backend",
+          .options = {own},
+          .footer =
+              "Examples:\n"
+              "  quantiler test --ops conv,add --rounding double -- ./my_kernels\n"
+              "  quantiler test --rounding float -- python examples/adapters/onnx_runtime.py"};
+}
+
 using driver::CaseResult;
 using driver::Verdict;
 
@@ -58,12 +110,9 @@ driver::JudgeOptions judge_options(const TestArguments& arguments) {
   }
   if (!arguments.command.empty())
     fail("there is both --backend and the command '{}'; choose one", arguments.command[0]);
-  const std::map<std::string, driver::EngineKind> engines{
-      {"cpu", driver::EngineKind::cpu}, {"sim", driver::EngineKind::sim}, {"reference", driver::EngineKind::reference}};
-  if (!engines.contains(arguments.backend)) {
-    fail("there is no backend '{}'; cpu, sim or reference would work, or your own command after --", arguments.backend);
-  }
-  options.backend = driver::EngineOptions{.kind = engines.at(arguments.backend)};
+  const auto engine = [&] { return driver::parse_engine(arguments.backend); };
+  options.backend =
+      driver::EngineOptions{.kind = in_context([] { return "--backend (your own command goes after --)"; }, engine)};
   return options;
 }
 
@@ -85,9 +134,7 @@ void print_failures(const driver::SuiteReport& report, const TestArguments& argu
   }
 }
 
-}  // namespace
-
-Status execute(const TestArguments& arguments) {
+Status execute_test(const TestArguments& arguments) {
   const driver::SuiteOptions suite = suite_of(arguments);
   if (arguments.backend.empty() && arguments.command.empty()) {
     if (!arguments.report.empty() || !arguments.junit.empty() || !arguments.replay.empty()) {
@@ -117,5 +164,9 @@ Status execute(const TestArguments& arguments) {
   // A backend that declines everything has shown nothing.
   return report.failures() == 0 && passed > 0 ? Status::done : Status::check_failed;
 }
+
+}  // namespace
+
+Command test_command() { return command_of(test_syntax, execute_test); }
 
 }  // namespace quantiler::cli

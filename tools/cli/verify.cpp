@@ -8,12 +8,43 @@
 #include <cmath>
 
 #include "arguments.h"
-#include "commands.h"
+#include "command.h"
 #include "display.h"
 #include "output_files.h"
 
 namespace quantiler::cli {
 namespace {
+
+struct VerifyArguments {
+  std::string model;
+  std::string program;
+  std::string input;
+  std::string labels;
+  std::string log;
+  std::optional<double> tolerance;
+  std::string seed;
+  std::string report;
+};
+
+Syntax verify_syntax(VerifyArguments& arguments) {
+  const Options own{
+      {"model", &arguments.model, "FILE", "The source model", Form::required},
+      {"program", &arguments.program, "P.qtp", "The program compiled from it", Form::required},
+      {"--input", &arguments.input, "DATA", "The samples: .npz, .npy or a folder of them"},
+      {"--labels", &arguments.labels, "DATA", "A class number for each sample, to measure top-1"},
+      {"--seed", &arguments.seed, "N", "The seed of the model's random nodes (default: the program's)"},
+      {"--tolerance", &arguments.tolerance, "X", "Exit 1 if an element of an output is further off than this"},
+      {"--log", &arguments.log, "FILE", "Instead, find the first layer that differs in a self-test's log"},
+      report_or_page_option(arguments.report),
+  };
+  return {.name = "verify",
+          .summary = "Measure a program's error against its source, layer by layer",
+          .options = {own},
+          .footer =
+              "Examples:\n"
+              "  quantiler verify model.onnx model.qtp --input test.npz --labels labels.npy\n"
+              "  quantiler verify model.onnx model.qtp --input test.npz --tolerance 0.05"};
+}
 
 void print_errors(std::string_view heading, const std::vector<driver::TensorError>& errors, size_t name_width,
                   size_t op_width) {
@@ -82,9 +113,7 @@ Status verify_log(const VerifyArguments& arguments) {
   return Status::done;
 }
 
-}  // namespace
-
-Status execute(const VerifyArguments& arguments) {
+Status execute_verify(const VerifyArguments& arguments) {
   if (!arguments.log.empty()) return verify_log(arguments);
   const double tolerance = arguments.tolerance.value_or(INFINITY);
   driver::check_tolerance(tolerance);
@@ -109,5 +138,9 @@ Status execute(const VerifyArguments& arguments) {
   files.commit(files.wants_html() ? to_html(program, report) : to_json(report));
   return Status::done;
 }
+
+}  // namespace
+
+Command verify_command() { return command_of(verify_syntax, execute_verify); }
 
 }  // namespace quantiler::cli

@@ -1,8 +1,10 @@
+#include <quantiler/backends/reference_engine.h>
 #include <quantiler/rewrite/passes.h>
 #include <quantiler/rewrite/prepare/prepare.h>
 #include <quantiler/rewrite/random/expand_draws.h>
 #include <quantiler/tools/driver/internal/calibrating.h>
 #include <quantiler/tools/driver/internal/messages.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/samples.h>
 #include <quantiler/tools/driver/internal/seeding.h>
 #include <quantiler/tools/driver/internal/sensor_input.h>
@@ -33,32 +35,35 @@ Statistics statistics_in(const MappedFile& file, std::string name) {
 }  // namespace
 
 Graph prepared_graph(const Model& model, const CalibrateOptions& options, const RuleTrace& trace) {
-  report_progress(options.progress, {"simplifying"});
+  Pulse pulse(options.progress);
+  pulse.report({"simplifying"});
+  const RuleTrace watched = pulse.around(trace);
   return about_file(model.impl().name, [&] {
     Graph drawing = seeded(runnable_graph(model, options.shapes), options.random);
-    Graph clean = clean_up_pass().run(std::move(drawing), {.trace = trace});
+    Graph clean = clean_up_pass().run(std::move(drawing), {.trace = watched});
     clean = with_sensor_input(std::move(clean), Preprocessing::folded);
     if (options.arithmetic == Arithmetic::tflite) clean = unroll_without_formats(std::move(clean));
-    return prepare_for_quantization(expand_draws(std::move(clean)), trace);
+    return prepare_for_quantization(expand_draws(std::move(clean)), watched);
   });
 }
 
 GatheredStatistics gather_statistics(const Graph& graph, const Data& data, Histograms histograms,
                                      const CalibrateOptions& options) {
   Samples samples(graph, data, Remainder::regroup, options.progress);
-  Calibrator calibrator(graph, histograms, options.first_sample);
+  Pulse pulse(options.progress);
+  Calibrator calibrator(graph, histograms, options.first_sample, pulse.checkpoint());
+  ReferenceEngine reference(graph, pulse.checkpoint());
   const int64_t per_round = samples_per_round(graph);
   while (samples.has_next()) {
     std::vector<Tensors> round;
     std::vector<std::string> places;
     while (std::ssize(round) < per_round && samples.has_next()) {
-      report_progress(options.progress, {"calibrating", samples.taken(), samples.expected_size()});
-      const Draw draw{.run = static_cast<uint64_t>(options.first_sample + samples.taken())};
+      pulse.report({"calibrating", samples.taken(), samples.expected_size()});
+      const int64_t run = options.first_sample + samples.taken();
       round.push_back(samples.next());
       places.push_back(samples.where());
       if (!samples.has_state()) continue;
-      samples.keep_state(
-          in_context([&] { return places.back(); }, [&] { return evaluate(graph, round.back(), draw); }));
+      samples.keep_state(in_context([&] { return places.back(); }, [&] { return reference.run(round.back(), run); }));
     }
     calibrator.add_all(round, [&](size_t index) { return places[index]; });
   }

@@ -19,6 +19,7 @@
 #include <quantiler/tools/driver/internal/contents.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/quantizing.h>
 #include <quantiler/tools/driver/internal/sensor_input.h>
 #include <quantiler/tools/driver/internal/tflite_arithmetic.h>
@@ -52,18 +53,20 @@ bool has_kernel(const Graph& graph, Value value) { return static_cast<bool>(port
 
 bool is_for_board(const CompileOptions& options) { return options.ram_bytes || options.flash_bytes; }
 
-quantiler::Program tiled_program(Graph graph, const Target& target, const CompileOptions& options) {
+quantiler::Program tiled_program(Graph graph, const Target& target, const CompileOptions& options, Pulse& pulse) {
   Graph ordered = checked(order_branches(split_oversized_layers(std::move(graph), target)));
   const Spills spills =
       options.smallest_scratchpad || is_for_board(options) ? Spills::as_last_resort : Spills::to_save_traffic;
-  return tile(std::move(ordered), target, has_kernel, options.draw_tile, spills);
+  return tile(std::move(ordered), target, has_kernel, options.draw_tile, spills, pulse.checkpoint());
 }
 
-quantiler::Program scheduled(Graph graph, const Target& target, const CompileOptions& options) {
-  if (!options.smallest_scratchpad && !is_for_board(options)) return tiled_program(std::move(graph), target, options);
+quantiler::Program scheduled(Graph graph, const Target& target, const CompileOptions& options, Pulse& pulse) {
+  if (!options.smallest_scratchpad && !is_for_board(options))
+    return tiled_program(std::move(graph), target, options, pulse);
+  int64_t tries = 0;
   const TileFor tile_for = [&](const Target& tried) {
-    report_progress(options.progress, {"tiling"});
-    return tiled_program(graph, tried, options);
+    pulse.report({"tiling", tries++});
+    return tiled_program(graph, tried, options, pulse);
   };
   const BoardBudget budget{options.ram_bytes, options.flash_bytes};
   if (!options.smallest_scratchpad && !options.scratchpad_bytes) return tile_for_board(target, budget, tile_for);
@@ -75,19 +78,20 @@ quantiler::Program scheduled(Graph graph, const Target& target, const CompileOpt
 
 Compiled compile_model(const Model& model, const CompileOptions& options) {
   const Model::Impl& source = model.impl();
+  Pulse pulse(options.progress);
   const auto stage = [&](std::string_view name, const auto& work) {
-    report_progress(options.progress, {name});
+    pulse.report({name});
     return about_file(source.name, work);
   };
   check_accuracy(options);
   const Target target = chosen_target(options);
-  const RuleTrace trace = shielded(options.trace);
+  const RuleTrace trace = pulse.around(options.trace);
 
   const CalibrateOptions preparing{.shapes = options.shapes,
                                    .random = options.random,
                                    .arithmetic = options.accuracy.arithmetic,
                                    .progress = options.progress};
-  Graph graph = checked(prepared_graph(model, preparing, trace));
+  Graph graph = checked(prepared_graph(model, preparing, options.trace));
   const bool has_ranges = options.calibration || options.statistics || !options.accuracy.overrides.empty();
   if (!has_ranges && is_float_model_with_sensor(source.graph)) {
     fail("{}: a float model needs samples of the sensor's bytes to calibrate on (--calibrate)", source.name);
@@ -102,7 +106,7 @@ Compiled compile_model(const Model& model, const CompileOptions& options) {
   graph = stage("arranging", [&] { return checked(to_channels_last(std::move(graph), trace)); });
   const auto tflite_file = stage("converting", [&] { return match_with_tflite(graph, model, options.accuracy); });
   IntegerGraph integer = stage("lowering", [&] { return to_integer(graph, trace); });
-  for (const Proof& proof : stage("proving", [&] { return prove(graph, integer.graph); })) {
+  for (const Proof& proof : stage("proving", [&] { return prove(graph, integer.graph, pulse.checkpoint()); })) {
     report.proofs.push_back({proof.node, proof.op, std::string(to_string(proof.status)), proof.max_steps});
   }
   graph = {};
@@ -115,7 +119,7 @@ Compiled compile_model(const Model& model, const CompileOptions& options) {
     integer.graph = stage("folding", [&] { return fold_draws(std::move(integer.graph)); });
   }
   quantiler::Program tiled =
-      stage("tiling", [&] { return scheduled(share_constants(std::move(integer.graph)), target, options); });
+      stage("tiling", [&] { return scheduled(share_constants(std::move(integer.graph)), target, options, pulse); });
   about_file(source.name, [&] { tflite::keep_file(tiled.graph, tflite_file); });
   if (is_for_board(options)) report.board = board_use(tiled);
 

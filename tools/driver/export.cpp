@@ -7,6 +7,7 @@
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/onnx_export.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/samples.h>
 #include <quantiler/tools/driver/internal/tflite_arithmetic.h>
 
@@ -19,6 +20,7 @@ struct Request {
   const quantiler::Program& program;
   std::filesystem::path name;  ///< Of the main file.
   const ExportOptions& options;
+  Checkpoint checkpoint;
 };
 
 Exported as_onnx(const Request& request) {
@@ -44,7 +46,7 @@ std::vector<Tensors> self_test_samples(const Graph& graph, const ExportOptions& 
     }
     return std::vector<Tensors>(options.self_test_samples.value_or(0), Tensors(graph.inputs().size()));
   }
-  Samples samples(graph, options.self_test);
+  Samples samples(graph, options.self_test, Remainder::refuse, options.progress);
   std::vector<Tensors> first;
   while (std::ssize(first) < count && samples.has_next()) first.push_back(samples.next());
   return first;
@@ -53,7 +55,8 @@ std::vector<Tensors> self_test_samples(const Graph& graph, const ExportOptions& 
 Exported as_c(const Request& request) {
   const COptions options{.prefix = request.options.prefix,
                          .main = request.options.main,
-                         .self_test = self_test_samples(request.program.graph, request.options)};
+                         .self_test = self_test_samples(request.program.graph, request.options),
+                         .checkpoint = request.checkpoint};
   return export_c(request.program, request.name.stem().string(), options);
 }
 
@@ -82,7 +85,7 @@ const Format& format_of(const std::filesystem::path& path) {
 void check_options(const std::filesystem::path& path, const ExportOptions& options) {
   const auto only_for = [&](std::string_view extension, std::string_view option, bool is_given) {
     if (is_given && extension_of(path) != extension) {
-      fail("{}: --{} is an option of {} files only; leave it out", path.string(), option, extension);
+      fail("{0}: '{1}' (--{1}) is an option of {2} files only; leave it out", path.string(), option, extension);
     }
   };
   only_for(".onnx", "form", !options.form.empty());
@@ -97,9 +100,15 @@ void check_options(const std::filesystem::path& path, const ExportOptions& optio
 Exported export_program(const Program& program, const std::filesystem::path& path, const ExportOptions& options) {
   const Format& format = format_of(path);
   check_options(path, options);
-  const Request request{program.impl().program, path.filename(), options};
-  return passing_errors_on(
-      [&] { return in_context([&] { return path.string(); }, [&] { return format.write(request); }); });
+  Pulse pulse(options.progress);
+  const Request request{program.impl().program, path.filename(), options, pulse.checkpoint()};
+  return passing_errors_on([&] {
+    pulse.report({"exporting"});
+    Exported exported = in_context([&] { return path.string(); }, [&] { return format.write(request); });
+    // The last chance to cancel before the caller writes the files.
+    pulse.report({"exporting", 1, 1});
+    return exported;
+  });
 }
 
 void save(const Exported& exported, const std::filesystem::path& folder) {

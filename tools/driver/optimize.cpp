@@ -1,6 +1,7 @@
 #include <quantiler/ir/formats/onnx/bind_shapes.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/quantizing.h>
 #include <quantiler/tools/driver/optimize.h>
 
@@ -41,13 +42,14 @@ Optimized optimize(Model model, const OptimizeOptions& options) {
     report.precision = std::move(quantized.precision);
     return std::move(quantized.graph);
   };
-  const PassContext context{.trace = shielded(options.trace), .quantize = quantize};
+  Pulse pulse(options.progress);
+  const PassContext context{.trace = pulse.around(options.trace), .quantize = quantize};
 
   Graph graph = std::move(model).take_graph();
   passing_errors_on([&] {
     if (!options.shapes.empty()) graph = about_file(name, [&] { return bind_shapes(graph, options.shapes); });
     for (const Pass& pass : options.passes) {
-      report_progress(options.progress, {pass.name});
+      pulse.report({pass.name});
       graph = about_file(name, [&] { return run_passes(std::move(graph), {pass}, context); });
     }
   });

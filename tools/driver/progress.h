@@ -13,8 +13,8 @@ struct Progress {
   int64_t total = 0;  ///< 0 for a stage that is not counted.
 };
 
-/// Called on the caller's thread between steps of long work. Returns false to cancel it.
-/// Whatever this or any other callback throws reaches the caller as it was thrown.
+/// Called on the caller's thread between steps of long work, and again with the same figures within a long step.
+/// Returns false to cancel the work. What this or any other callback throws reaches the caller as it was thrown.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
 /// Thrown by work that was cancelled. It is not an Error, since nothing was wrong.

@@ -9,6 +9,7 @@
 #include <quantiler/tools/driver/internal/engines.h>
 #include <quantiler/tools/driver/internal/messages.h>
 #include <quantiler/tools/driver/internal/outputs.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/sample_shapes.h>
 #include <quantiler/tools/driver/internal/samples.h>
 #include <quantiler/tools/driver/internal/seeding.h>
@@ -71,11 +72,12 @@ class Destination {
 /// The runs that the options ask for, from their samples to their destination.
 class Runs {
  public:
-  Runs(const Graph& graph, std::string name, Destination destination, const RunOptions& options)
+  Runs(const Graph& graph, std::string name, Destination destination, const RunOptions& options, Pulse& pulse)
       : graph_(graph),
         name_(std::move(name)),
         destination_(std::move(destination)),
         options_(options),
+        pulse_(pulse),
         samples_(graph, checked_input(), Remainder::refuse, options.progress) {}
 
   int64_t expected_size() const { return options_.runs.value_or(samples_.expected_size()); }
@@ -108,7 +110,7 @@ class Runs {
     destination_.start(graph_);
     while (has_next()) {
       const int64_t first = samples_.taken();
-      report_progress(options_.progress, {"running", first, expected_size()});
+      pulse_.report({"running", first, expected_size()});
       std::vector<Tensors> batch;
       while (std::ssize(batch) < batch_size && has_next()) batch.push_back(samples_.next());
       const std::vector<Tensors> results = about_file(name_, [&] { return compute(batch, first); });
@@ -122,6 +124,7 @@ class Runs {
   std::string name_;
   Destination destination_;
   const RunOptions& options_;
+  Pulse& pulse_;
   Samples samples_;
 };
 
@@ -131,7 +134,7 @@ void expect_no_trace(const RunOptions& options) {
 }
 
 RunResult simulate(Simulator& simulator, const Program::Impl& source, Destination destination,
-                   const RunOptions& options) {
+                   const RunOptions& options, Pulse& pulse) {
   Trace trace;
   std::optional<AtomicFile> trace_file;
   if (!options.trace.empty()) {
@@ -139,7 +142,7 @@ RunResult simulate(Simulator& simulator, const Program::Impl& source, Destinatio
     trace_file.emplace(options.trace);
     simulator.record_into(trace);
   }
-  RunResult result = Runs(source.program.graph, source.name, std::move(destination), options).run_on(simulator);
+  RunResult result = Runs(source.program.graph, source.name, std::move(destination), options, pulse).run_on(simulator);
   if (trace_file) {
     trace_file->write(chrome_trace(source.program, trace));
     trace_file->commit();
@@ -158,7 +161,8 @@ RunResult simulate(Simulator& simulator, const Program::Impl& source, Destinatio
 RunResult run_on_cpu(const Program::Impl& source, Destination destination, const RunOptions& options,
                      const CpuOptions& cpu) {
   const Graph& graph = source.program.graph;
-  Runs runs(graph, source.name, std::move(destination), options);
+  Pulse pulse(options.progress);
+  Runs runs(graph, source.name, std::move(destination), options, pulse);
   CpuBatch batch(graph, cpu);
   RunResult result = !runs.has_state() && batch.pays_for(runs.expected_size())
                          ? runs.run_on(batch)
@@ -179,11 +183,12 @@ RunResult run_program(const Program& program, Destination destination, const Run
   const Program::Impl& source = program.impl();
   if (engine.kind != EngineKind::sim) expect_no_trace(options);
   if (engine.kind == EngineKind::cpu) return run_on_cpu(source, std::move(destination), options, cpu_options(engine));
-  const std::unique_ptr<Engine> made = make_engine(program, engine);
+  Pulse pulse(options.progress);
+  const std::unique_ptr<Engine> made = make_engine(program, engine, pulse.checkpoint());
   if (auto* simulator = dynamic_cast<Simulator*>(made.get())) {
-    return simulate(*simulator, source, std::move(destination), options);
+    return simulate(*simulator, source, std::move(destination), options, pulse);
   }
-  return run_on_reference(*made, Runs(source.program.graph, source.name, std::move(destination), options));
+  return run_on_reference(*made, Runs(source.program.graph, source.name, std::move(destination), options, pulse));
 }
 
 RunResult run_model(const Model& model, Destination destination, const RunOptions& options, const InputShapes& shapes,
@@ -194,8 +199,9 @@ RunResult run_model(const Model& model, Destination destination, const RunOption
   const InputShapes bound = fits_data ? shapes_from_data(source.graph, *options.input, shapes) : shapes;
   const Graph graph =
       with_sensor_input(widen_onnx_halves(seeded(runnable_graph(model, bound), random)), Preprocessing::written_out);
-  ReferenceEngine engine(graph);
-  return run_on_reference(engine, Runs(graph, source.name, std::move(destination), options));
+  Pulse pulse(options.progress);
+  ReferenceEngine engine(graph, pulse.checkpoint());
+  return run_on_reference(engine, Runs(graph, source.name, std::move(destination), options, pulse));
 }
 
 }  // namespace

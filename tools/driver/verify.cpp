@@ -4,6 +4,7 @@
 #include <quantiler/tools/driver/internal/edit_records.h>
 #include <quantiler/tools/driver/internal/messages.h>
 #include <quantiler/tools/driver/internal/outputs.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/samples.h>
 #include <quantiler/tools/driver/internal/scoreboard.h>
 #include <quantiler/tools/driver/internal/seeding.h>
@@ -101,14 +102,16 @@ VerifyReport verify_program(const Model& model, const Program& program, const Ve
   std::optional<report::HistogramRecorder> recorder;
   if (options.histograms) recorder.emplace(source, candidate);
 
+  Pulse pulse(options.progress);
   Comparison comparison(source, candidate,
-                        with_own_state(source, source_state, recorder ? recorder->executor() : reference_executor()));
+                        with_own_state(source, source_state, recorder ? recorder->executor() : reference_executor()),
+                        pulse.checkpoint());
   // The recorder serves one thread.
   const int64_t batch_size = recorder || samples.has_state() ? 1 : comparison.batch_size();
   std::vector<Tensors> source_runs;  // These two only for a metric.
   std::vector<Tensors> program_runs;
   while (samples.has_next()) {
-    report_progress(options.progress, {"verifying", samples.taken(), samples.expected_size()});
+    pulse.report({"verifying", samples.taken(), samples.expected_size()});
     std::vector<Tensors> batch;
     while (std::ssize(batch) < batch_size && samples.has_next()) {
       batch.push_back(samples.next());

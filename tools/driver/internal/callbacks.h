@@ -21,13 +21,6 @@ decltype(auto) call_back(const Callback& callback, const Arguments&... arguments
   }
 }
 
-/// For code that calls the callback itself. An empty one stays empty.
-template <typename Result, typename... Arguments>
-std::function<Result(Arguments...)> shielded(std::function<Result(Arguments...)> callback) {
-  if (!callback) return {};
-  return [inner = std::move(callback)](Arguments... arguments) { return call_back(inner, arguments...); };
-}
-
 template <typename Work>
 decltype(auto) passing_errors_on(const Work& work) {
   try {

@@ -43,12 +43,12 @@ CpuOptions cpu_options(const EngineOptions& options) {
   return {.threads = options.threads == 0 ? cores : options.threads, .isa = chosen_isa(options.isa)};
 }
 
-std::unique_ptr<Engine> make_engine(const Program& program, const EngineOptions& options) {
+std::unique_ptr<Engine> make_engine(const Program& program, const EngineOptions& options, Checkpoint checkpoint) {
   const quantiler::Program& compiled = program.impl().program;
   if (options.kind == EngineKind::cpu) return make_cpu_engine(compiled.graph, cpu_options(options));
   if (!options.isa.empty()) fail("only the engine 'cpu' has a choice of instruction set");
-  if (options.kind == EngineKind::sim) return make_simulator(compiled);
-  return std::make_unique<ReferenceEngine>(compiled.graph);
+  if (options.kind == EngineKind::sim) return make_simulator(compiled, std::move(checkpoint));
+  return std::make_unique<ReferenceEngine>(compiled.graph, std::move(checkpoint));
 }
 
 }  // namespace quantiler::driver

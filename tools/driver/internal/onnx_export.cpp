@@ -63,8 +63,9 @@ Graph integer_form(Graph graph, Notes& notes) {
   for (const Value value : graph.values()) {
     if (!differs_by_run(graph, value)) continue;
     fail(
-        "{}: it draws anew in each run, and no ONNX op gives the same bits; --form qdq would work, or compiling with "
-        "--random fixed or folded",
+        "{}: it draws anew in each run, and no ONNX op gives the same bits; the form qdq (--form qdq) would work, or "
+        "compiling with "
+        "fixed or folded draws (--random fixed)",
         describe(graph, value));
   }
   graph = apply_rules(std::move(graph), edge_rules());

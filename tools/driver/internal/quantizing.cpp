@@ -4,6 +4,7 @@
 #include <quantiler/tools/driver/internal/calibrating.h>
 #include <quantiler/tools/driver/internal/contents.h>
 #include <quantiler/tools/driver/internal/messages.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/quantizing.h>
 
 #include <cmath>
@@ -19,7 +20,7 @@ void check_ranges(const CompileOptions& options) {
     fail("the percentile must be above 50 and at most 100, such as 99.99, not {}", ranges.percentile);
   }
   if (ranges.method != RangeMethod::percentile && ranges.percentile != RangeOptions().percentile) {
-    fail("a percentile needs the range method 'percentile' (--calibration percentile)");
+    fail("a percentile needs the range method 'percentile' (--calibration-method percentile)");
   }
   if (ranges.method != RangeMethod::minmax && !options.calibration && !options.statistics) {
     fail("the range method '{}' needs calibration data (--calibrate) or statistics (--statistics)",
@@ -110,7 +111,9 @@ Quantized calibrate_and_quantize(const Graph& graph, const Graph& source, const 
   about_file(name, [&] {
     const quantiler::Statistics& statistics = result.calibration.tensors;
     if (has_target(options.accuracy)) result.precision = widen_to_target(graph, statistics, options, choices);
-    report_progress(options.progress, {"quantizing"});
+    Pulse pulse(options.progress);
+    pulse.report({"quantizing"});
+    choices.checkpoint = pulse.checkpoint();
     result.graph = quantize_graph(graph, statistics, choices);
   });
   return result;

@@ -1,7 +1,8 @@
 #include <quantiler/analysis/compare.h>
-#include <quantiler/ir/evaluate.h>
+#include <quantiler/backends/reference_engine.h>
 #include <quantiler/tools/driver/internal/messages.h>
 #include <quantiler/tools/driver/internal/outputs.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/samples.h>
 #include <quantiler/tools/driver/internal/trials.h>
 
@@ -23,19 +24,21 @@ int64_t affordable_examples(const Graph& graph) {
 
 }  // namespace
 
-Trials::Trials(const Graph& graph, Data data, Metric metric, ProgressCallback progress)
-    : graph_(graph), data_(std::move(data)), metric_(std::move(metric)), progress_(std::move(progress)) {
+Trials::Trials(const Graph& graph, Data data, Metric metric, const ProgressCallback& progress)
+    : graph_(graph), data_(std::move(data)), metric_(std::move(metric)), progress_(progress) {
   // A metric pairs the rows with labels of its own, so none may be dropped.
-  Samples samples(graph, data_, metric_ ? Remainder::refuse : Remainder::regroup, progress_);
+  Samples samples(graph, data_, metric_ ? Remainder::refuse : Remainder::regroup, progress);
+  Pulse pulse(progress);
+  ReferenceEngine reference(graph, pulse.checkpoint());
   const int64_t size = samples.size();
   const int64_t count = std::min(size, affordable_examples(graph));
   for (int64_t index = 0; index < size && (metric_ || std::ssize(examples_) < count); ++index) {
-    report_progress(progress_, {"evaluating", index, size});
+    pulse.report({"evaluating", index, size});
     Example example{static_cast<uint64_t>(index), samples.next()};
     const bool is_chosen = std::ssize(examples_) < count && index >= std::ssize(examples_) * size / count;
     if (!is_chosen && !metric_ && !samples.has_state()) continue;
-    example.outputs = in_context([&] { return samples.where(); },
-                                 [&] { return evaluate(graph, example.inputs, {.run = example.run}); });
+    example.outputs =
+        in_context([&] { return samples.where(); }, [&] { return reference.run(example.inputs, example.run); });
     Tensors shown = samples.keep_state(example.outputs);
     if (metric_) source_outputs_.push_back(std::move(shown));
     if (is_chosen) examples_.push_back(std::move(example));

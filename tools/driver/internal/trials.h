@@ -12,8 +12,9 @@ using Tried = std::function<Tensors(const Tensors& inputs, uint64_t run)>;
 
 class Trials {
  public:
-  /// Evaluates the float graph, which must outlive this: on every sample if there is a metric, and else on examples.
-  Trials(const Graph& graph, Data data, Metric metric, ProgressCallback progress);
+  /// Evaluates the float graph, on every sample if there is a metric, and else on examples.
+  /// The graph and the callback must outlive this.
+  Trials(const Graph& graph, Data data, Metric metric, const ProgressCallback& progress);
 
   /// All of them if there is a metric, and else the examples.
   int64_t samples() const { return metric_ ? std::ssize(source_outputs_) : std::ssize(examples_); }
@@ -45,7 +46,7 @@ class Trials {
   const Graph& graph_;
   Data data_;
   Metric metric_;
-  ProgressCallback progress_;
+  const ProgressCallback& progress_;
   std::vector<Example> examples_;        // Spread evenly over the data, which may be sorted by class.
   std::vector<Tensors> source_outputs_;  // Of each sample, without state. Only for a metric.
   double source_score_ = 0;

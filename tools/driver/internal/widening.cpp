@@ -1,12 +1,13 @@
 // Mixed precision: ranks the tensors, and checks what the search finds by running the real integer program.
 #include <quantiler/analysis/output_channels.h>
-#include <quantiler/ir/evaluate.h>
+#include <quantiler/backends/reference_engine.h>
 #include <quantiler/rewrite/channels_last.h>
 #include <quantiler/rewrite/integer/to_integer.h>
 #include <quantiler/rewrite/quantization/edges.h>
 #include <quantiler/rewrite/quantization/mixed_precision.h>
 #include <quantiler/tools/driver/internal/engines.h>
 #include <quantiler/tools/driver/internal/messages.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/driver/internal/quantizing.h>
 #include <quantiler/tools/driver/internal/trials.h>
 
@@ -48,17 +49,18 @@ class PrecisionSearch {
  public:
   PrecisionSearch(const Graph& graph, const quantiler::Statistics& statistics, const QuantizeOptions& choices,
                   const Trials& trials, const ProgressCallback& progress)
-      : graph_(graph), statistics_(statistics), choices_(choices), trials_(trials), progress_(progress) {}
+      : graph_(graph), statistics_(statistics), choices_(choices), trials_(trials), pulse_(progress) {}
 
   QuantizeOptions choices_with(const std::vector<Widening>& widened) const {
     return widened.empty() ? choices_ : with_widenings(choices_, graph_, plan_, widened);
   }
 
   Tried program_with(const std::vector<Widening>& widened) {
-    const Graph integer = to_integer(to_channels_last(quantized_with(widened))).graph;
+    const RuleTrace trace = pulse_.around({});
+    const Graph integer = to_integer(to_channels_last(quantized_with(widened), trace), trace).graph;
     const std::shared_ptr<Engine> engine = make_cpu_engine(with_float_edges(integer, graph_), cpu_options({}));
     return [this, engine](const Tensors& inputs, uint64_t run) {
-      report_progress(progress_, at_);
+      reach(pulse_.checkpoint());
       return engine->run(inputs, run);
     };
   }
@@ -89,30 +91,29 @@ class PrecisionSearch {
   }
 
  private:
-  void move_to(const Progress& at) {
-    at_ = at;
-    report_progress(progress_, at_);
+  QuantizeOptions watched(QuantizeOptions choices) {
+    choices.checkpoint = pulse_.checkpoint();
+    return choices;
   }
 
   Graph quantized_with(const std::vector<Widening>& widened) {
-    move_to({"searching", tries_++});
-    return quantize_graph(graph_, statistics_, choices_with(widened));
+    pulse_.report({"searching", tries_++});
+    return quantize_graph(graph_, statistics_, watched(choices_with(widened)));
   }
 
-  Tried evaluated(Graph rounded) const {
+  Tried evaluated(Graph rounded) {
     return [this, graph = std::move(rounded)](const Tensors& inputs, uint64_t run) {
-      report_progress(progress_, at_);
-      return evaluate(graph, inputs, {.run = run});
+      return ReferenceEngine(graph, pulse_.checkpoint()).run(inputs, run);
     };
   }
 
   /// The most harmful first: by how far each alone moves the metric, and then by the SQNR that it leaves.
   std::vector<Widening> ranked() {
-    plan_ = plan_quantization(graph_, statistics_, choices_);
+    plan_ = plan_quantization(graph_, statistics_, watched(choices_));
     std::vector<Widening> candidates = possible_widenings(graph_, plan_, choices_);
     const size_t examples = ranking_examples(graph_, candidates.size());
     for (int64_t done = 0; Widening & candidate : candidates) {
-      move_to({"ranking", done++, std::ssize(candidates)});
+      pulse_.report({"ranking", done++, std::ssize(candidates)});
       const Trials::Harm harm = trials_.harm(evaluated(rounded_alone(graph_, plan_, candidate)), examples);
       candidate.alone_db = harm.sqnr_db;
       candidate.score_change = harm.score_change;
@@ -126,9 +127,8 @@ class PrecisionSearch {
   const quantiler::Statistics& statistics_;
   const QuantizeOptions& choices_;
   const Trials& trials_;
-  const ProgressCallback& progress_;
+  Pulse pulse_;
   QuantizationPlan plan_;
-  Progress at_;
   int64_t tries_ = 0;
 };
 

@@ -2,6 +2,7 @@
 #include <quantiler/ir/formats/npy.h>
 #include <quantiler/tools/driver/compile.h>
 #include <quantiler/tools/driver/internal/messages.h>
+#include <quantiler/tools/driver/internal/pulse.h>
 #include <quantiler/tools/harness/conformance/arithmetic.h>
 #include <quantiler/tools/harness/conformance/backend.h>
 #include <quantiler/tools/harness/conformance/case_files.h>
@@ -67,17 +68,20 @@ bool is_answered(const Trial& trial) {
 class CommandRunner {
  public:
   CommandRunner(const driver::JudgeOptions& options, const fs::path& log)
-      : command_(std::get<driver::CommandBackend>(options.backend)), options_(options), log_(log) {}
+      : command_(std::get<driver::CommandBackend>(options.backend)),
+        options_(options),
+        log_(log),
+        pulse_(options.progress) {}
 
-  void run(std::span<Trial> trials) const {
+  void run(std::span<Trial> trials) {
     for (size_t done = 0; done < trials.size();) {
-      driver::report_progress(options_.progress, {"testing", static_cast<int64_t>(done), std::ssize(trials)});
+      pulse_.report({"testing", static_cast<int64_t>(done), std::ssize(trials)});
       done += run_batch(trials.subspan(done, std::min<size_t>(command_.batch, trials.size() - done)));
     }
   }
 
  private:
-  ProcessEnd call(std::span<Trial> trials) const {
+  ProcessEnd call(std::span<Trial> trials) {
     std::vector<std::string> words = command_.words;
     for (const Trial& trial : trials) {
       remove_answers(trial.folder);
@@ -85,6 +89,7 @@ class CommandRunner {
     }
     size_t answered = 0;
     ProcessEnd end = run_process(std::move(words), log_, command_.timeout_seconds, [&] {
+      reach(pulse_.checkpoint());
       const size_t before = answered;
       while (answered < trials.size() && is_answered(trials[answered])) ++answered;
       return answered > before;
@@ -114,7 +119,7 @@ class CommandRunner {
   static Verdict verdict_of(const ProcessEnd& end) { return end.timed_out ? Verdict::timed_out : Verdict::crashed; }
 
   /// Whether the command ended well.
-  bool run_alone(Trial& trial) const {
+  bool run_alone(Trial& trial) {
     const ProcessEnd end = call({&trial, 1});
     if (end.failure.empty()) {
       read_answer(trial);
@@ -125,7 +130,7 @@ class CommandRunner {
   }
 
   /// Gives the number of leading trials that it has decided, which is at least one.
-  size_t run_batch(std::span<Trial> trials) const {
+  size_t run_batch(std::span<Trial> trials) {
     if (trials.size() == 1) {
       run_alone(trials[0]);
       return 1;
@@ -154,6 +159,7 @@ class CommandRunner {
   const driver::CommandBackend& command_;
   const driver::JudgeOptions& options_;
   const fs::path& log_;
+  driver::Pulse pulse_;
 };
 
 std::optional<Tensor> run_engine(const Case& c, const driver::EngineOptions& engine) {

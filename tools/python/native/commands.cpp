@@ -193,6 +193,7 @@ auto export_files(const driver::Program& program, const std::string& path, const
   options.form = given.text("form");
   options.main = given.get<bool>("main");
   options.prefix = given.text("prefix");
+  options.progress = given.progress();
   options.self_test = given.data("self_test");
   options.self_test_samples = given.get<std::optional<int64_t>>("samples");
   return without_gil([&] {

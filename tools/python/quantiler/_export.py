@@ -8,7 +8,7 @@ from typing import Literal
 from . import _native
 from ._arguments import FilePath, checked, native_path
 from ._data import Data
-from ._options import native_options
+from ._options import ProgressCallback, native_options
 from ._program import ProgramSource, as_program
 
 
@@ -30,6 +30,7 @@ def export(
     prefix: str | None = None,
     self_test: Data | None = None,
     samples: int | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Exported:
     """Writes the format that the extension names: .c, .onnx, .tflite or .tosa. No file is in place until all are.
 
@@ -41,6 +42,7 @@ def export(
         prefix: For C: what every symbol starts with. The default is the file's name.
         self_test: For C: embeds the first samples of this data, and each layer's checksum.
         samples: How many at most. The default is 2.
+        progress: As in `compile`.
     """
     arguments = dict(locals())
     native = as_program(program)._handle

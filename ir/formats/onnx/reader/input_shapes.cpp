@@ -86,11 +86,11 @@ TensorType InputShapes::checked(const TensorType& declared, const Shape& shape) 
 
 TensorType InputShapes::completed(const std::string& input, const TensorType& declared) const {
   if (declared.dtype() == DType::unknown) fail("it is not a tensor of a supported element type");
-  if (!declared.is_ranked()) fail("the model declares no shape; give one, as in --shape {}=1x3x224x224", input);
+  if (!declared.is_ranked()) fail("the model declares no shape; give one (--shape {}=1x3x224x224)", input);
   Dims dims = substitute(declared).dims();
   if (!dims.empty() && dims[0].is_unknown()) dims[0] = 1;
   if (!std::ranges::all_of(dims, &Dim::is_static)) {
-    fail("{} has open extents; fill them in with --shape {}={}", to_string(declared), input, shape_pattern(dims));
+    fail("{} has open extents; give its shape (--shape {}={})", to_string(declared), input, shape_pattern(dims));
   }
   return declared.with_dims(std::move(dims)).with_affine(declared.affine());
 }
