@@ -11,10 +11,10 @@ import dask.array as da
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from python_support import CALIBRATION, DIGITS, uniform
 
 import quantiler
 import quantiler.dask
+from python_support import CALIBRATION, DIGITS, uniform
 
 IMAGES = np.load(CALIBRATION)["image"]
 

@@ -8,14 +8,13 @@
 #include <quantiler/ir/ops/structure.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace quantiler::onnx {
 namespace {
 
 // Exporters differ in the case of these names.
 GateActivation activation_called(std::string_view name) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : int{letter}; };
   for (size_t index = 0; index < activation_names.size(); ++index) {
     if (std::ranges::equal(name, activation_names.at(index), {}, lower, lower))
       return static_cast<GateActivation>(index);
