@@ -89,7 +89,7 @@ if /venv/bin/pip wheel --no-deps /quantiler >first.log 2>&1; then exit 1; fi
 advice=$(grep -o 'apt-get install .*' first.log) || { cat first.log && exit 1; }
 echo "as pip advises: $advice"
 $advice -qq --no-install-recommends >/dev/null
-/venv/bin/pip wheel --quiet --no-deps /quantiler
+CC=cc CXX=c++ /venv/bin/pip wheel --quiet --no-deps /quantiler
 /venv/bin/pip install --quiet --force-reinstall --no-deps ./*.whl
 /venv/bin/python /quantiler/tests/package/main_job.py /quantiler/examples/digits
 END

@@ -47,5 +47,5 @@ if __name__ == "__main__":
         use_in_order(Path(sys.argv[1]), sys.argv[2:])
     else:
         for order in itertools.permutations(USES):
-            subprocess.run([sys.executable, "-B", __file__, sys.argv[1], *order], check=True)
+            subprocess.run([sys.executable, __file__, sys.argv[1], *order], check=True)
             print("works in the order", ", ".join(order))
