@@ -62,7 +62,7 @@ in_system() {
   cat >"$system/script"
   local settings=(HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninteractive CCACHE_DIR=/ccache
     "CCACHE_MAXSIZE=$(ccache --get-config max_size)" "CMAKE_BUILD_PARALLEL_LEVEL=$(build_jobs)"
-    ${http_proxy:+"http_proxy=$http_proxy"} ${https_proxy:+"https_proxy=$https_proxy"})
+    ${LANG:+"LANG=$LANG"} ${http_proxy:+"http_proxy=$http_proxy"} ${https_proxy:+"https_proxy=$https_proxy"})
   # shellcheck disable=SC2016
   unshare --mount --pid --fork --kill-child --mount-proc="$system/proc" bash -ec '
     mount --rbind /dev "$1/dev"
