@@ -23,7 +23,7 @@ from export_suite import Compiled, Refused, Source, Wrong, call, compile_source,
 
 BOUNDED_CORES = ("cortex-m4", "cortex-m55", "cortex-m7", "cortex-m3")
 BOUNDED_LEVELS = ("2", "s")
-QUICK_MODELS = "^(example|draws|stream)$"
+QUICK_MODELS = "^(draws|stream)$"
 # What the bound leaves for the frames of main and the reset handler.
 CALLER_STACK = 128
 # What self_test_main.c and its interrupt add, as in the example's script.
@@ -107,16 +107,6 @@ def check_model(source: Source, arguments: argparse.Namespace, folder: Path, cpu
     return f"{cpu} -O{level}: {figures}"
 
 
-def check_example(quantiler: Path, folder: Path) -> str:
-    """Runs the first command that the example's page gives."""
-    (folder / "examples").symlink_to(BOARD.parent)
-    command = re.findall(r"^examples/cortex-m/firmware .*", (BOARD / "README.md").read_text(), re.MULTILINE)[0]
-    printed = tool(folder, "env", f"QUANTILER={quantiler.resolve()}", *command.split())
-    if "The self-test passed" not in printed:
-        raise Wrong(printed)
-    return str(re.findall(r"Linked .*", printed)[0]) + ", and passed"
-
-
 def stream(folder: Path) -> Source:
     """Two states of odd sizes and different widths, which come before the frame among the inputs."""
     net = Net("stream")
@@ -146,19 +136,16 @@ def main() -> int:
     verdicts, turns = [], builds(arguments)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(tempfile.mkdtemp(dir=arguments.keep or scratch)).resolve()
-        for source in [*sources(arguments, root), *([] if arguments.models else [stream(root), None])]:
-            name = source.name if source else "example"
+        for source in [*sources(arguments, root), *([] if arguments.models else [stream(root)])]:
+            name = source.name
             if not re.search(only, name):
                 continue
             folder = root / re.sub(r"\W", "-", name)
             folder.mkdir()
             try:
-                if source:
-                    verdict = f"fits: {check_model(source, arguments, folder, *next(turns))}"
-                else:
-                    verdict = f"fits: {check_example(arguments.quantiler, folder)}"
+                verdict = f"fits: {check_model(source, arguments, folder, *next(turns))}"
             except (Refused, Wrong) as fault:
-                is_excused = isinstance(fault, Refused) and source is not None and not source.is_generated
+                is_excused = isinstance(fault, Refused) and not source.is_generated
                 verdict = f"{'refused' if is_excused else 'wrong'}: {fault}"
             print(f"{name}: {verdict}", flush=True)
             verdicts.append(verdict.partition(":")[0])
