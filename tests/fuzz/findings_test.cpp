@@ -35,7 +35,7 @@ TEST_CASE("stored findings are refused with their cause") {
   const auto replay = [](const std::string& reader, const std::string& name) {
     find_reader(reader)(read_file(std::filesystem::path(QUANTILER_FINDINGS_DIR) / reader / name).text());
   };
-  CHECK_THROWS_WITH(replay("tflite", "huge_variable.tflite"), Mentions("a variable of 2000000000 elements"));
+  CHECK_THROWS_WITH(replay("tflite", "huge_variable.tflite"), Mentions("variables of 2000000000 elements"));
 }
 
 TEST_CASE("scales are not laid out along an axis of billions") {
