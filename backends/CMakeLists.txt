@@ -11,8 +11,9 @@ target_compile_options(quantiler_backends PRIVATE
 # Only these files may use wider instructions: the engine calls into them once it has asked the CPU.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(cpu/simd/avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  # Unoptimized, this one crashes GCC 12.
   set_source_files_properties(cpu/simd/avx512_vnni.cpp PROPERTIES
-    COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni")
+    COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni;$<$<NOT:$<CONFIG:Release>>:-O2>")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set_source_files_properties(cpu/simd/neon_dot.cpp PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+dotprod)
 endif()
