@@ -114,7 +114,9 @@ def main(build: Path, stamps: Path) -> int:
     stamps.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
     entries = json.loads((build / "compile_commands.json").read_text())
-    batches = [stale_batch(Path(entry["file"]).resolve(), entry["command"], stamps, version) for entry in entries]
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    # The build also compiles nanobind's own sources.
+    batches = [stale_batch(file, line, stamps, version) for file, line in commands.items() if file.is_relative_to(ROOT)]
     stale = [batch for batch in batches if batch.stamp_files]
     print(f"{TIDY}: checking {sum(len(b.stamp_files) for b in stale)} sources that have changed", flush=True)
     with ThreadPoolExecutor(JOBS) as pool:

@@ -14,6 +14,9 @@ target_link_options(quantiler_tgd PRIVATE
 set_target_properties(quantiler_tgd PROPERTIES EXPORT_NAME tgd SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_library(quantiler::tgd ALIAS quantiler_tgd)
+# So that it takes only the functions that it calls, and not the rest of their groups.
+set_source_files_properties(driver/generate.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_options(quantiler_ir PRIVATE -ffunction-sections -fdata-sections)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(quantiler ${cli_sources})
