@@ -1,5 +1,6 @@
 """Calibration on a real cluster of processes on this machine, against one process."""
 
+import itertools
 import os
 import signal
 from collections.abc import Iterator
@@ -127,6 +128,8 @@ def test_errors_name_the_shard(client: Client) -> None:
         quantiler.dask.calibrate(DIGITS, [IMAGES, uniform(2, 5)], client=client)
     with pytest.raises(quantiler.Error, match="no shards"):
         quantiler.dask.calibrate(DIGITS, [], client=client)
+    with pytest.raises(TypeError, match=r"each shard must be a path.*\[\[batch\] for batch in data\]"):
+        quantiler.dask.calibrate(DIGITS, itertools.repeat([IMAGES, IMAGES]), client=client)
     with pytest.raises(quantiler.Error, match="no Dask client"):
         quantiler.dask.calibrate(DIGITS, [IMAGES])
     lazy = da.from_array(IMAGES, chunks=50)

@@ -1,11 +1,15 @@
 """Bad input raises Error with the command line's words, and a wrong type raises a TypeError that names it."""
 
 import inspect
+import io
+import pickle
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import onnx
 import pytest
 
 import quantiler
@@ -91,6 +95,9 @@ REFUSED: list[tuple[Callable[[Any], object], str]] = [
     (lambda p: q.TensorAffineType("int8", 1e300), "finite"),
     (lambda p: q.TensorAffineType("int8", 1, 128), "does not fit"),
     (lambda p: q.TensorAffineType("int8", [1, 2]), "need the axis"),
+    (lambda p: q.TensorAffineType("int8", [1, [2]], axis=0), "scale is not one array"),
+    (lambda p: q.TensorAffineType("int8", np.ones((2, 3)), np.eye(3, 2, dtype=int), axis=0, block=2), r"\(3, 2\)"),
+    (lambda p: q.run(p, [[1, 2], [3]]), "'image' in data is not one array"),
     (lambda p: q.TensorAffineType("int8", [], axis=0), "0 scales"),
 ]
 
@@ -113,6 +120,20 @@ WRONG_TYPES: list[tuple[Callable[[Any], object], str]] = [
     (lambda p: q.Runner(q.load(DIGITS)), "program must be .*, not Model"),
     (lambda p: q.export(p, 3), "path must be a path, not 3"),
     (lambda p: q.Model(), "quantiler.load"),
+    (lambda p: q.Model(DIGITS), "comes from quantiler.load"),
+    (lambda p: q.Program("p.qtp"), "quantiler.Program.load"),
+    (lambda p: q.Statistics("s.qstats"), "quantiler.Statistics.load"),
+    (lambda p: q.load(io.BytesIO()), r"not BytesIO; its getvalue\(\) would work"),
+    (lambda p: q.load(SimpleNamespace(state_dict=dict)), "torch.onnx.export"),
+    (lambda p: q.load(SimpleNamespace(model_proto=None)), "its model_proto would work"),
+    (lambda p: q.verify(p, DIGITS), "model must be the source, before the program"),
+    (lambda p: q.compile(DIGITS, q.calibrate(DIGITS, IMAGE)), "the argument statistics would work"),
+    (lambda p: q.compile(DIGITS, lambda: [IMAGE]), "the result of calling it would work"),
+    (lambda p: q.compile(DIGITS, [CALIBRATION]), "the path of their folder would work"),
+    (lambda p: q.compile(DIGITS, IMAGE, shapes={"image": (None, 1, 8, 8)}), "each an int, not"),
+    (lambda p: q.verify(DIGITS, p, IMAGE, metric=lambda _: np.ones(1)), r"metric returns .* the shape \(1,\)"),
+    (lambda p: q.verify(DIGITS, p, IMAGE, metric=lambda _: np.complex64(1j)), "metric returns must be a number"),
+    (lambda p: pickle.dumps(q.Runner(p)), "pass its Program"),
     (lambda p: q.TensorAffineType("int8", 1, 0.5), "zero_point must be an int"),
     (lambda p: q.TupleAffineType([1]), "must be a TensorAffineType"),
 ]
@@ -128,6 +149,33 @@ def test_bad_values(call: Callable[[Any], object], words: str, digits: quantiler
 def test_wrong_types(call: Callable[[Any], object], words: str, digits: quantiler.Program) -> None:
     with pytest.raises(TypeError, match=words):
         call(digits)
+
+
+NOTES: list[tuple[Callable[[Any], object], str]] = [
+    (lambda p: q.compile(DIGITS), "In Python, --calibrate is the argument data."),
+    (lambda p: q.compile(DIGITS, IMAGE, target="mcu", ram=9), "--ram is the argument ram and --flash is"),
+    (lambda p: q.compile(q.load(DIGITS, sensor=q.SensorInput(scale=0)), IMAGE), "--scale is SensorInput(scale="),
+    (lambda p: q.run(p, [IMAGE, np.array([7])]), "give [data]"),
+    (lambda p: q.run(TWO_PORTS, [uniform(1, 3), uniform(1, 3)]), "give [data]"),
+    (lambda p: q.run(p, IMAGE)[0], "The outputs go by name: 'probabilities'."),
+]
+
+
+@pytest.mark.parametrize(("call", "words"), NOTES, ids=[words for _, words in NOTES])
+def test_a_note_gives_pythons_terms(call: Callable[[Any], object], words: str, digits: quantiler.Program) -> None:
+    with pytest.raises((quantiler.Error, KeyError)) as caught:
+        call(digits)
+    (note,) = pickle.loads(pickle.dumps(caught.value)).__notes__
+    assert words in note
+
+
+def test_external_data_needs_the_path_or_its_content(digits: quantiler.Program, tmp_path: Path) -> None:
+    path = tmp_path / "m.onnx"
+    onnx.save(onnx.load(DIGITS), path, save_as_external_data=True, size_threshold=0)
+    assert q.diff(path, DIGITS) is None and q.diff(onnx.load(path), DIGITS) is None
+    for call in (lambda: q.load(path.read_bytes()), lambda: q.verify(path.read_bytes(), digits, IMAGE)):
+        with pytest.raises(quantiler.Error, match=r"onnx.load\(path\)"):
+            call()
 
 
 def test_every_argument_refuses_a_foreign_object(digits: quantiler.Program, tmp_path: Path) -> None:

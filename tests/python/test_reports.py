@@ -1,5 +1,6 @@
 """Reports as objects, as text and in a notebook."""
 
+import dataclasses
 import html.parser
 import math
 import subprocess
@@ -93,3 +94,7 @@ def test_the_log_of_a_self_test(digits: quantiler.Program, images: Any, tmp_path
     assert_mirrors(report, report.to_dict())
     with pytest.raises(quantiler.Error, match="log"):
         quantiler.verify_log(DIGITS, quantiler.compile(DIGITS, images), tmp_path / "log")
+
+
+def test_a_report_with_a_page_is_an_ordinary_dataclass(digits: quantiler.Program) -> None:
+    assert dataclasses.asdict(digits.report)["report_version"] == digits.report.report_version

@@ -59,3 +59,8 @@ def test_the_reference_names_everything() -> None:
         if inspect.isfunction(found):
             names |= set(inspect.signature(found).parameters) - {"self"}
     assert names - set(re.findall(r"\w+", in_code)) == set()
+
+
+def test_help_shows_short_names_for_types() -> None:
+    functions = [(name, found) for name, found in public_objects() if inspect.isfunction(found)]
+    assert [name for name, found in functions if "numpy._typing" in str(inspect.signature(found))] == []

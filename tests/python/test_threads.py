@@ -166,3 +166,21 @@ def test_a_runner_draws_anew() -> None:
     program = quantiler.compile(DRAW)
     runner = quantiler.Runner(program)
     assert same_bits(np.concatenate([runner.run()["noise"] for _ in range(3)]), quantiler.run(program, runs=3)["noise"])
+
+
+def test_a_forked_process_goes_on_working() -> None:
+    script = ENDLESS + (
+        "import os, signal, sys\n"
+        "idle, busy, rows = quantiler.Runner(program), quantiler.Runner(program), many[0][:64]\n"
+        "wanted = quantiler.run(program, rows)['probabilities']\n"
+        "busy._turn.acquire()\n"
+        "if child := os.fork():\n"
+        "    sys.exit(os.waitpid(child, 0)[1] != 0)\n"
+        "signal.alarm(30)\n"
+        "print((quantiler.run(program, rows)['probabilities'] == wanted).all())\n"
+        "print((idle.run(rows[0])['probabilities'] == wanted[0]).all())\n"
+        "try: busy.run(rows[0])\n"
+        "except quantiler.Error as error: print('forked' in str(error))\n"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stdout) == (0, "True\nTrue\nTrue\n")

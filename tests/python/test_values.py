@@ -144,3 +144,13 @@ def test_the_parts_of_a_type() -> None:
     assert TupleAffineType([channels] * 3)[1:] == TupleAffineType([channels] * 2)
     with pytest.raises(quantiler.Error, match="needs one constant scale"):
         _ = channels.scale
+
+
+def test_a_name_cannot_steer_the_terminal() -> None:
+    proto = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (int32[1] x) => (int32[1] y) {y = Abs(x)}'
+    )
+    proto.graph.input[0].name = proto.graph.node[0].input[0] = "\x1b[2J"
+    program = quantiler.compile(proto)
+    for value in (quantiler.load(proto), program, quantiler.Runner(program)):
+        assert "(?[2J" in repr(value)

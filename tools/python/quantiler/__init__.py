@@ -24,7 +24,8 @@ else:
             api = _importlib.import_module("._api", __name__)
             globals().update({each: getattr(api, each) for each in [*api.__all__, "__all__", "__version__"]})
         if name not in globals():
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            advice = "; import quantiler.dask first" if name == "dask" else ""
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")
         return globals()[name]
 
     def __dir__() -> list[str]:

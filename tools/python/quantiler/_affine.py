@@ -1,5 +1,7 @@
 """Affine types: what stored integers stand for."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Self, overload
@@ -9,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
 from ._arguments import checked, wrong_type
+from ._batches import as_array
 from ._errors import Error
 
 
@@ -40,7 +43,7 @@ class TensorAffineType:
     def __init__(
         self, dtype: DTypeLike, scale: ArrayLike, zero_point: ArrayLike = 0, *, axis: int | None = None, block: int = 0
     ) -> None:
-        scales, zero_points = np.asarray(scale), np.asarray(zero_point)
+        scales, zero_points = as_array("scale", scale), as_array("zero_point", zero_point)
         if scales.dtype.kind not in "fiu":
             raise wrong_type("scale", "a number or a list of them", scale)
         if zero_points.dtype.kind not in "iu":
@@ -49,6 +52,8 @@ class TensorAffineType:
             raise Error("several scales or zero points, or a block, need the axis that they run along")
         if axis is not None and block == 0 and scales.ndim != 1:
             raise Error(f"an axis needs a list of scales, one for each index; the scale has the shape {scales.shape}")
+        if zero_points.size != 1 and zero_points.shape != scales.shape:
+            raise Error(f"zero_point has the shape {zero_points.shape}; one, or the scale's {scales.shape}, would work")
         if np.any(zero_points > np.iinfo(np.int64).max):
             raise Error(f"zero point {zero_points.max()} does not fit the storage")
         with np.errstate(over="ignore"):  # The library names an infinite scale.
@@ -137,8 +142,8 @@ class TupleAffineType(Sequence[TensorAffineType]):
     @overload
     def __getitem__(self, index: int) -> TensorAffineType: ...
     @overload
-    def __getitem__(self, index: slice) -> "TupleAffineType": ...
-    def __getitem__(self, index: int | slice) -> "TensorAffineType | TupleAffineType":
+    def __getitem__(self, index: slice) -> TupleAffineType: ...
+    def __getitem__(self, index: int | slice) -> TensorAffineType | TupleAffineType:
         return TupleAffineType(self._types[index]) if isinstance(index, slice) else self._types[index]
 
     def __len__(self) -> int:

@@ -11,7 +11,7 @@ import types
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Literal, ParamSpec, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -44,14 +44,25 @@ class Progress:
     total: int
 
 
+ProgressCallback: TypeAlias = Callable[[Progress], object]
+
+
+class ArrayOfNumbers(Protocol):
+    """NumPy's or PyTorch's, which `conform` turns into a list."""
+
+    def tolist(self) -> Any:
+        """Its elements."""
+
+
 class _Mismatch(Exception):
     """A value is not of its annotation's type."""
 
 
-def wrong_type(name: str, expected: str, value: object) -> TypeError:
-    """The error for an argument that is not what `expected` describes."""
+def wrong_type(name: str, expected: str, value: object, instead: str | None = None) -> TypeError:
+    """The error for an argument that is not what `expected` describes. `instead` names what would work."""
     simple = isinstance(value, str | numbers.Number | list | tuple | dict | type | None)
-    return TypeError(f"{name} must be {expected}, not {reprlib.repr(value) if simple else type(value).__name__}")
+    given = reprlib.repr(value) if simple else type(value).__name__
+    return TypeError(f"{name} must be {expected}, not {given}" + (f"; {instead} would work" if instead else ""))
 
 
 def _is_union(annotation: Any) -> bool:
@@ -61,7 +72,12 @@ def _is_union(annotation: Any) -> bool:
 def _describe(annotation: Any) -> str:
     kind, parts = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
     if _is_union(annotation):
+        # After "a list, each an int", a last None would read as if an item might be None.
+        if any(typing.get_origin(part) in (Sequence, Mapping) for part in parts):
+            parts = tuple(part for part in parts if part is not type(None))
         return " or ".join(_describe(part) for part in parts)
+    if kind is ArrayOfNumbers:
+        return "an array of those"
     if kind is Literal:
         return " or ".join(repr(part) for part in parts)
     if kind is Sequence:
@@ -71,16 +87,14 @@ def _describe(annotation: Any) -> str:
     return _NAMES.get(kind, f"a {kind.__name__}")
 
 
-def _is_list(value: object) -> bool:
-    return value.ndim > 0 if isinstance(value, np.ndarray) else isinstance(value, list | tuple | range)
-
-
 def _plain(value: Any, annotation: Any) -> Any:
-    """The value in Python's own types: NumPy's numbers become int, float and bool."""
+    """The value in Python's own types: arrays and tensors become lists, int, float and bool."""
     kind, parts = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    is_bool = isinstance(value, bool | np.bool_)
     if annotation is Any:
         return value
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        value = value.tolist()
+    is_bool = isinstance(value, bool)
     if _is_union(annotation):
         for part in parts:
             try:
@@ -92,7 +106,7 @@ def _plain(value: Any, annotation: Any) -> Any:
         return _plain(value, type(parts[0]))
     elif kind is bool:
         if is_bool:
-            return bool(value)
+            return value
     elif kind is int:
         if isinstance(value, numbers.Integral) and not is_bool:
             return operator.index(value)
@@ -100,12 +114,12 @@ def _plain(value: Any, annotation: Any) -> Any:
         if isinstance(value, numbers.Real) and not is_bool:
             return float(value)
     elif kind is Sequence:
-        if _is_list(value):
+        if isinstance(value, list | tuple | range):
             return [_plain(item, parts[0]) for item in value]
     elif kind is Mapping and parts[1] is not Any:
         if isinstance(value, Mapping):
             return {_plain(key, parts[0]): _plain(item, parts[1]) for key, item in value.items()}
-    elif isinstance(value, kind):
+    elif kind is not ArrayOfNumbers and isinstance(value, kind):
         return value
     raise _Mismatch
 
@@ -140,7 +154,7 @@ def checked(*unchecked: str) -> Callable[[Callable[Parameters, Result]], Callabl
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         annotations = {
             name: parameter.annotation
-            for name, parameter in inspect.signature(function).parameters.items()
+            for name, parameter in inspect.signature(function, eval_str=True).parameters.items()
             if parameter.kind is parameter.KEYWORD_ONLY and name not in unchecked
         }
 

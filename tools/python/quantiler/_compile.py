@@ -1,14 +1,16 @@
 """From a model to a program, to statistics, or to another model."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _native
-from ._arguments import FilePath, checked
+from ._arguments import FilePath, ProgressCallback, checked, wrong_type
 from ._data import Data
 from ._errors import CheckFailed, Error
 from ._model import Model, ModelSource, as_model
-from ._options import Initializer, Metric, ProgressCallback, RandomMode, Shapes, native_options
+from ._options import Initializer, Metric, RandomMode, Shapes, native_options
 from ._program import Program
 from ._statistics import Statistics, StatisticsSource, as_statistics
 from .reports import CompileReport, OptimizeReport
@@ -100,6 +102,8 @@ def compile(
     """
     arguments = dict(locals())
     _check_quantization(arguments)
+    if isinstance(data, Statistics):
+        raise wrong_type("data", "samples", data, "the argument statistics")
     source = as_model(model)._handle
     if statistics is not None:
         merged = Statistics.merge(statistics) if isinstance(statistics, list | tuple) else as_statistics(statistics)

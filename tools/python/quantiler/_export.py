@@ -1,14 +1,16 @@
 """Writing a program for another toolchain."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from . import _native
-from ._arguments import FilePath, checked, native_path
+from ._arguments import FilePath, ProgressCallback, checked, native_path
 from ._data import Data
-from ._options import ProgressCallback, native_options
+from ._options import native_options
 from ._program import ProgramSource, as_program
 
 

@@ -1,5 +1,7 @@
 """Test data from a TOSA generator config."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 

@@ -1,5 +1,7 @@
 """Looking at, fingerprinting and comparing models and programs."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,13 +1,18 @@
 """Source models, and the ways to give one."""
 
-import dataclasses
+from __future__ import annotations
+
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
+import typing
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self, TypeAlias
 
 from . import _native
-from ._arguments import Bytes, FilePath, checked, conform, native_path, wrong_type
+from ._arguments import ArrayOfNumbers, Bytes, FilePath, checked, conform, native_path, wrong_type
+from ._errors import Error
+from ._record import printable
 from .reports import OptimizeReport, Port
 
 
@@ -26,9 +31,9 @@ class SensorInput:
     """
 
     name: str | None = None
-    mean: float | Sequence[float] = ()
-    scale: float | Sequence[float] = ()
-    channel_order: Sequence[int] = ()
+    mean: float | Sequence[float] | ArrayOfNumbers = ()
+    scale: float | Sequence[float] | ArrayOfNumbers = ()
+    channel_order: Sequence[int] | ArrayOfNumbers = ()
     interleaved: bool = False
 
 
@@ -39,7 +44,7 @@ class Model:
     _handle: _native.Model
     _report: OptimizeReport | None
 
-    def __init__(self) -> None:
+    def __init__(self, *_: object) -> None:
         raise TypeError("a Model comes from quantiler.load")
 
     @classmethod
@@ -80,7 +85,7 @@ class Model:
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(f"{p.name}: {p.type}" for p in ports) for ports in (self.inputs, self.outputs))
-        return f"<quantiler.Model ({inputs}) -> ({outputs})>"
+        return printable(f"<quantiler.Model ({inputs}) -> ({outputs})>")
 
     def __getstate__(self) -> tuple[bytes, str, OptimizeReport | None]:
         return self._handle.pack(), self._handle.name(), self._report
@@ -92,6 +97,14 @@ class Model:
 
 ModelSource: TypeAlias = Model | FilePath | Bytes | ModelProto
 
+# What to give in place of an object with this attribute.
+_NEAR_MODELS = {
+    "model_proto": "its model_proto",
+    "state_dict": "the file that torch.onnx.export writes of it",
+    "getvalue": "its getvalue()",
+    "read": "its path, or the bytes of its read()",
+}
+
 
 def name_and_bytes(source: object) -> tuple[bytes, bytes | None]:
     """A model's path, or else a name for messages and its bytes."""
@@ -101,12 +114,24 @@ def name_and_bytes(source: object) -> tuple[bytes, bytes | None]:
         return b"<model>", bytes(source)
     if hasattr(source, "SerializeToString") and hasattr(source, "graph"):
         return b"<model>", source.SerializeToString()
-    raise wrong_type("model", "a path, bytes, an onnx.ModelProto or a quantiler.Model", source)
+    instead = next((advice for trait, advice in _NEAR_MODELS.items() if hasattr(source, trait)), None)
+    raise wrong_type("model", "a path, bytes, an onnx.ModelProto or a quantiler.Model", source, instead)
+
+
+@contextlib.contextmanager
+def about_external_data() -> Iterator[None]:
+    """PyTorch's default exporter keeps the weights in a second file, which bytes cannot lead to."""
+    try:
+        yield
+    except Error as error:
+        if "must be read from its folder" in str(error):
+            error.add_note("Give the model's path, or what onnx.load(path) gives, which has the data inside.")
+        raise
 
 
 def _sensor_options(sensor: SensorInput) -> dict[str, Any]:
-    fields = dataclasses.fields(sensor)
-    options = {each.name: conform(f"sensor.{each.name}", getattr(sensor, each.name), each.type) for each in fields}
+    fields = typing.get_type_hints(SensorInput)
+    options = {name: conform(f"sensor.{name}", getattr(sensor, name), kind) for name, kind in fields.items()}
     return {name: [value] if isinstance(value, float) else value for name, value in options.items()}
 
 
@@ -136,7 +161,8 @@ def load(
     }
     if isinstance(model, Model):
         return Model._of(model._handle.edited(edits))
-    return Model._of(_native.Model.read(*name_and_bytes(model), edits))
+    with about_external_data():
+        return Model._of(_native.Model.read(*name_and_bytes(model), edits))
 
 
 def as_model(source: ModelSource) -> Model:

@@ -1,19 +1,22 @@
 """The options that several calls share, and their way to the native module."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, SupportsFloat, TypeAlias
 
+import numpy as np
+
 from . import _native
 from ._arguments import Progress, path_or_json, wrong_type
-from ._data import Arrays, native_data
+from ._batches import LABELS, Arrays, refuse_shuffled
+from ._data import native_data
 
 Shapes: TypeAlias = Mapping[str, Sequence[int]]
 RandomMode: TypeAlias = Literal["fresh", "fixed", "folded"]
 Initializer: TypeAlias = Literal["uniform", "xavier", "he"]
 Engine: TypeAlias = Literal["cpu", "sim", "reference"]
 Metric: TypeAlias = Callable[[Arrays], SupportsFloat]
-ProgressCallback: TypeAlias = Callable[[Progress], object]
 
 
 def input_names(graph: _native.Graph) -> list[str]:
@@ -29,8 +32,10 @@ def in_order(outputs: Arrays, graph: _native.Graph) -> Arrays:
 def _scoring(metric: Metric, graph: _native.Graph) -> Callable[[Arrays], float]:
     def score(outputs: Arrays) -> float:
         value = metric(in_order(outputs, graph))
-        if not isinstance(value, SupportsFloat):
+        if not isinstance(value, SupportsFloat) or isinstance(value, str | complex | np.complexfloating):
             raise wrong_type("what the metric returns", "a number", value)
+        if shape := tuple(getattr(value, "shape", ())):
+            raise TypeError(f"what the metric returns must be a number, not an array of the shape {shape}")
         return float(value)
 
     return score
@@ -43,6 +48,8 @@ def native_options(arguments: Mapping[str, Any], graph: _native.Graph) -> Iterat
     if (progress := options.get("progress")) is not None:
         options["progress"] = lambda *step: progress(Progress(*step))
     if options.get("metric") is not None:
+        measured = "data" if options.get("metric_data") is None else "metric_data"
+        refuse_shuffled(measured, options[measured], "the metric gets the outputs in the order of the samples")
         options["metric"] = _scoring(options["metric"], graph)
     for name in ("target", "overrides"):
         if options.get(name) is not None:
@@ -51,7 +58,11 @@ def native_options(arguments: Mapping[str, Any], graph: _native.Graph) -> Iterat
         if options.get(name) is not None:
             options[name] = str(options[name])
     with contextlib.ExitStack() as cleanup:
-        for name in ("data", "metric_data", "self_test"):
-            if name in options:
-                options[name] = native_data(name, options[name], input_names(graph), cleanup)
+        read = functools.partial(native_data, cleanup=cleanup, progress=progress)
+        if options.get("labels") is True:
+            options["data"] = options["labels"] = read("data", options["data"], [*input_names(graph), LABELS])
+        else:
+            for name in ("data", "metric_data", "self_test", "labels"):
+                if name in options:
+                    options[name] = read(name, options[name], [LABELS] if name == "labels" else input_names(graph))
         yield options

@@ -12,6 +12,7 @@ from ._affine import TensorAffineType
 from ._arguments import Bytes, FilePath, native_path, wrong_type
 from ._errors import Error
 from ._model import Model, ModelSource, load
+from ._record import printable
 from .reports import CompileReport
 
 
@@ -39,7 +40,7 @@ class Program:
     _handle: _native.Program
     _report: CompileReport | None
 
-    def __init__(self) -> None:
+    def __init__(self, *_: object) -> None:
         raise TypeError("a Program comes from quantiler.compile or quantiler.Program.load")
 
     @classmethod
@@ -98,7 +99,7 @@ class Program:
             ", ".join(f"{spec.name}: {spec.dtype}{list(spec.shape)}" for spec in specs)
             for specs in (self.inputs, self.outputs)
         )
-        return f"<quantiler.Program for {self.target} ({inputs}) -> ({outputs})>"
+        return printable(f"<quantiler.Program for {self.target} ({inputs}) -> ({outputs})>")
 
     def _repr_html_(self) -> str | None:
         return None if self._report is None else self._report._repr_html_()

@@ -45,12 +45,15 @@ def _is_table(value: object) -> bool:
     return isinstance(value, tuple) and bool(value) and dataclasses.is_dataclass(value[0])
 
 
+def printable(text: str) -> str:
+    """A name from a model must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
 def _cell(value: object) -> str:
     if isinstance(value, tuple):
         return "[" + ", ".join(_cell(item) for item in value) + "]"
-    text = f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
-    # A name from a model must not steer the terminal.
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    return printable(f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value))
 
 
 def _table(rows: tuple[Any, ...], indent: str) -> Iterator[str]:
@@ -111,19 +114,32 @@ class Report:
         return f"<pre>{html.escape(str(self))}</pre>"
 
 
+class _LazyPage:
+    """Gives its text to `str`, and becomes that text when it is pickled or copied."""
+
+    def __init__(self, outcome: _native.Outcome) -> None:
+        self._outcome = outcome
+
+    def __str__(self) -> str:
+        return self._outcome.page()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class PageReport(Report):
     """A report that also has a page with charts, which is made when it is asked for."""
 
-    _page: _native.Outcome | str = field(default="", compare=False)
+    _page: _LazyPage | str = field(default="", compare=False)
 
     @classmethod
     def _of_outcome(cls, outcome: _native.Outcome) -> Self:
-        return dataclasses.replace(cls._of(outcome.json, outcome.infinite), _page=outcome)
+        return dataclasses.replace(cls._of(outcome.json, outcome.infinite), _page=_LazyPage(outcome))
 
     def to_html(self) -> str:
         """What the command line writes for `--report R.html`: one page that needs no other file."""
-        return self._page if isinstance(self._page, str) else self._page.page()
+        return str(self._page)
 
     def _repr_html_(self) -> str:
         # The sandbox keeps the page's styles and scripts away from the notebook.
@@ -131,6 +147,3 @@ class PageReport(Report):
             f'<iframe sandbox="allow-scripts" title="Quantiler report" srcdoc="{html.escape(self.to_html())}" '
             f'style="width: 100%; height: {_PAGE_HEIGHT}px; border: 0"></iframe>'
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_page": self.to_html()}

@@ -1,18 +1,24 @@
 """Running a program or a model: on a data set, on one sample at a time, or against the clock."""
 
+from __future__ import annotations
+
+import os
 import threading
+import weakref
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arguments import FilePath, checked, native_path
-from ._data import Data, as_array
+from ._arguments import FilePath, ProgressCallback, checked, native_path
+from ._batches import as_array
+from ._data import Data
 from ._errors import Error
 from ._model import ModelSource
-from ._options import Engine, Initializer, ProgressCallback, RandomMode, Shapes, in_order, native_options
+from ._options import Engine, Initializer, RandomMode, Shapes, in_order, native_options
 from ._program import Program, ProgramSource, as_program, model_or_program
+from ._record import printable
 from .reports import BenchReport, RunReport
 
 
@@ -20,6 +26,11 @@ class Outputs(dict[str, NDArray[Any]]):
     """What `run` gives: a dict of arrays in the model's order, with the run's `report`."""
 
     report: RunReport
+
+    def __missing__(self, key: object) -> NoReturn:
+        error = KeyError(key)
+        error.add_note(f"The outputs go by name: {', '.join(map(repr, self))}.")
+        raise error
 
 
 @checked()
@@ -91,6 +102,8 @@ class Runner:
         self._outputs = [spec.name for spec in loaded.outputs]
         self._handle = _native.Runner.make(loaded._handle, {"engine": engine, "threads": threads, "isa": isa})
         self._turn = threading.Lock()
+        self._is_torn = False
+        _runners.add(self)
 
     def run(self, *inputs: ArrayLike | Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
         """Runs one sample, given as an array for each input or as one dict. Gives the outputs by name."""
@@ -102,13 +115,36 @@ class Runner:
         if len(given) != len(self._inputs):
             raise TypeError(f"the program takes an array for each of {self._inputs}, and got {len(given)}")
         arrays = [as_array(repr(name), value) for name, value in zip(self._inputs, given, strict=True)]
-        with self._turn:
+        with self._take_turn():
             return dict(zip(self._outputs, self._handle.run(arrays), strict=True))
 
     def reset(self) -> None:
         """Starts a new stream: the state is zero again."""
-        with self._turn:
+        with self._take_turn():
             self._handle.reset()
+
+    def _take_turn(self) -> threading.Lock:
+        if self._is_torn:
+            raise Error("another thread was using this Runner when the process forked; make a new one here")
+        return self._turn
+
+    def __repr__(self) -> str:
+        return printable(f"<quantiler.Runner ({', '.join(self._inputs)}) -> ({', '.join(self._outputs)})>")
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Runner cannot be pickled or copied; pass its Program, and make a Runner from that")
+
+
+_runners: weakref.WeakSet[Runner] = weakref.WeakSet()
+
+
+def _mark_torn_runners() -> None:
+    """A fork copies a lock, but not the thread that would finish the run and release it."""
+    for runner in _runners:
+        runner._is_torn = runner._turn.locked()
+
+
+os.register_at_fork(after_in_child=_mark_torn_runners)
 
 
 @checked()

@@ -1,5 +1,7 @@
 """What calibration saw, as a value that can be kept and merged."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from typing import Self, TypeAlias
@@ -14,7 +16,7 @@ class Statistics:
     __slots__ = ("_handle",)
     _handle: _native.Statistics
 
-    def __init__(self) -> None:
+    def __init__(self, *_: object) -> None:
         raise TypeError("Statistics come from quantiler.calibrate or quantiler.Statistics.load")
 
     @classmethod
@@ -31,7 +33,7 @@ class Statistics:
         return cls._of(_native.Statistics.load(native_path("source", source)))
 
     @classmethod
-    def merge(cls, parts: Iterable["StatisticsSource"]) -> Self:
+    def merge(cls, parts: Iterable[StatisticsSource]) -> Self:
         """Bit for bit what one calibration on all their data gives, in any order and grouping."""
         if isinstance(parts, str | Bytes) or not isinstance(parts, Iterable):
             raise wrong_type("parts", "a list of statistics", parts)

@@ -1,5 +1,7 @@
 """Descriptions of the machines that programs are tiled for."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from typing import Any

@@ -1,16 +1,20 @@
 """Measuring a program against its source."""
 
-import contextlib
+from __future__ import annotations
+
 import os
 from typing import Literal
 
+import numpy as np
+
 from . import _native
-from ._arguments import FilePath, checked, native_path
-from ._data import Data, native_data
-from ._errors import CheckFailed
-from ._model import Model, ModelSource, name_and_bytes
-from ._options import Metric, ProgressCallback, input_names, native_options
-from ._program import ProgramSource, as_program
+from ._arguments import FilePath, ProgressCallback, checked, native_path, wrong_type
+from ._batches import LABELS, is_array, refuse_shuffled
+from ._data import Data
+from ._errors import CheckFailed, Error
+from ._model import Model, ModelSource, about_external_data, name_and_bytes
+from ._options import Metric, input_names, native_options
+from ._program import Program, ProgramSource, as_program
 from .reports import SelfTestReport, VerifyReport
 
 
@@ -18,7 +22,22 @@ def _source_of(program: _native.Program, model: ModelSource) -> _native.Model:
     """The model with the cut, the sensor input and the state that the program records."""
     if isinstance(model, Model):
         return model._handle.as_source(program)
-    return _native.Model.read_as_source(*name_and_bytes(model), program)
+    with about_external_data():
+        return _native.Model.read_as_source(*name_and_bytes(model), program)
+
+
+def _settled_labels(labels: Data | None, data: Data | None, inputs: list[str]) -> Data | None:
+    """True if they come with the data, None for none, or else data of their own."""
+    if labels is None or (isinstance(labels, bool | np.bool_) and not labels):
+        return None
+    # Read twice, a loader would give its inputs as the labels.
+    if isinstance(labels, bool | np.bool_) or (labels is data and not is_array(data)):
+        if LABELS in inputs:
+            raise Error(f"the model has an input named {LABELS!r}, so give the class numbers apart from the data")
+        return True
+    for name, given in (("data", data), ("labels", labels)):
+        refuse_shuffled(name, given, "labels go with the samples by position, unless labels=True")
+    return labels
 
 
 @checked("labels")
@@ -50,16 +69,12 @@ def verify(
         progress: Gets a Progress between steps. To cancel, raise an exception from it.
     """
     arguments = dict(locals())
+    if isinstance(model, Program):
+        raise wrong_type("model", "the source, before the program", model)
     compiled = as_program(program)._handle
     source = _source_of(compiled, model)
-    inputs = input_names(compiled.graph())
-    with contextlib.ExitStack() as cleanup:
-        options = cleanup.enter_context(native_options(arguments | {"data": None}, compiled.graph()))
-        if labels is True:
-            options["data"] = options["labels"] = native_data("data", data, [*inputs, "labels"], cleanup)
-        else:
-            options["data"] = native_data("data", data, inputs, cleanup)
-            options["labels"] = native_data("labels", None if labels is False else labels, ["labels"], cleanup)
+    arguments["labels"] = _settled_labels(labels, data, input_names(compiled.graph()))
+    with native_options(arguments, compiled.graph()) as options:
         outcome = _native.verify(source, compiled, options)
     report = VerifyReport._of_outcome(outcome)
     if outcome.failure:

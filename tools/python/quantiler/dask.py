@@ -4,6 +4,8 @@ statistics = quantiler.dask.calibrate("model.onnx", ["part0.npz", "part1.npz"], 
 program = quantiler.compile("model.onnx", statistics=statistics)
 """
 
+from __future__ import annotations
+
 import itertools
 import os
 import re
@@ -20,11 +22,11 @@ except ImportError as error:
     raise ImportError("quantiler.dask needs Dask; pip install 'quantiler[dask]' gives it") from error
 
 from . import _compile
-from ._arguments import Bytes, Progress, checked, wrong_type
+from ._arguments import Bytes, Progress, ProgressCallback, checked, wrong_type
 from ._compile import Arithmetic
 from ._errors import Error
 from ._model import Model, ModelSource, as_model
-from ._options import Initializer, ProgressCallback, RandomMode, Shapes
+from ._options import Initializer, RandomMode, Shapes
 from ._statistics import Statistics
 
 __all__ = ["calibrate"]
@@ -77,6 +79,14 @@ def _split_arrays(model: Model, arrays: Mapping[str, Any], shapes: Shapes | None
     ]
 
 
+def _lazy_shard(item: object) -> object:
+    """A loader's batches would all be held here, may share one buffer, and would have their labels read as data."""
+    if isinstance(item, str | os.PathLike | distributed.Future) or dask.is_dask_collection(item):
+        return item
+    expected = "a path, a Delayed or a Future, unless data is a list"
+    raise wrong_type("each shard", expected, item, "quantiler.calibrate, or [[batch] for batch in data],")
+
+
 def _shards_of(model: Model, data: Any, shapes: Shapes | None) -> list[Any]:
     if _is_dask_array(data):
         if len(model.inputs) != 1:
@@ -91,6 +101,8 @@ def _shards_of(model: Model, data: Any, shapes: Shapes | None) -> list[Any]:
         data = list(data.ravel()) if isinstance(data, np.ndarray) and data.dtype == object else [data]
     elif isinstance(data, Bytes) or not isinstance(data, Iterable):
         raise wrong_type("data", "a folder, a Dask array, a dict of those, or a list of shards", data)
+    elif not isinstance(data, list | tuple):
+        data = map(_lazy_shard, data)
     # A worker may have another working folder.
     return [os.path.abspath(shard) if isinstance(shard, str | os.PathLike) else shard for shard in data]
 
@@ -157,7 +169,7 @@ def calibrate(
     model: ModelSource,
     data: Any,
     *,
-    client: "distributed.Client | None" = None,
+    client: distributed.Client | None = None,
     shapes: Shapes | None = None,
     seed: int = 0,
     random: RandomMode = "fresh",
