@@ -70,8 +70,13 @@ class Sweep {
       state = next;
     }
     Values results{to_.reshaped(joined(to_, outputs, 0), {times_, 1, batch_, units_})};
-    for (const Term last : {state.hidden, state.cell}) {
-      if (last) results.push_back(to_.reshaped(*last, {1, batch_, units_}));
+    for (const auto& [last, initial] :
+         {std::pair(state.hidden, Recurrent::initial_hidden), std::pair(state.cell, Recurrent::initial_cell)}) {
+      if (!last) continue;
+      // As in ONNX Runtime, an empty sequence ends with zeros, not with its initial state.
+      const Term has_steps = op_.operand_index(initial) ? is_within_length(0) : std::nullopt;
+      const Value kept = has_steps ? to_.add(Select(), {*has_steps, *last, scalar(0)}) : *last;
+      results.push_back(to_.reshaped(kept, {1, batch_, units_}));
     }
     return results;
   }

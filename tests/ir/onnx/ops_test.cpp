@@ -65,6 +65,38 @@ TEST_CASE("a transposed convolution is cropped or extended to its output shape")
   CHECK(result({"output_shape", Ints{6}}) == Reals{1, 2, 13, 20, 30, 0});
 }
 
+TEST_CASE("an integer past 2^53 is never rounded into an attribute") {
+  constexpr int64_t odd = (int64_t{1} << 53) + 1;
+  OnnxBuilder model;
+  model.list("x", {0, odd + 4}).list("pads", {1, 0}).integers("low", {}, {odd}).integers("top", {}, {INT64_MAX});
+  CHECK(result_of(OnnxBuilder(model).node("Clip", {"x", "low", "top"}, {"y"})).integers() == Ints{odd, odd + 4});
+  CHECK(result_of(OnnxBuilder(model).node("Pad", {"x", "pads", "top"}, {"y"})).integer(0) == INT64_MAX);
+  CHECK_THROWS_WITH(result_of(model.node("Pad", {"x", "pads", "low"}, {"y"})), Mentions("2^53"));
+}
+
+TEST_CASE("a batch norm of halves keeps statistics that only f32 holds") {
+  OnnxBuilder model(15);
+  model.initializer("x", Tensor::from_reals(DType::f16, {1, 1, 2}, {600, -150}));
+  model.reals("one", {1}, {1}).reals("zero", {1}, {0}).reals("variance", {1}, {90000});
+  const Tensor y = result_of(model.node("BatchNormalization", {"x", "one", "zero", "zero", "variance"}, {"y"}));
+  CHECK(y == Tensor::from_reals(DType::f16, {1, 1, 2}, {2, -0.5}));
+}
+
+TEST_CASE("a resize that keeps the aspect ratio reaches a size whose scale is inexact") {
+  OnnxBuilder model(18);
+  model.input("x", {49, 98}).list("sizes", {32, 99});
+  const Graph graph =
+      prepare(model.node("Resize", {"x", "", "", "sizes"}, {"y"}, {{"keep_aspect_ratio_policy", "not_larger"}}));
+  CHECK(graph.type(output_of(graph)).shape() == Shape{32, 64});
+}
+
+TEST_CASE("an empty sequence ends with a state of zeros") {
+  OnnxBuilder model;
+  model.reals("x", {1, 2, 1}, {0, 0}).reals("w", {1, 1, 1}, {1}).reals("h", {1, 2, 1}, {0.5, 0.5});
+  model.integers("lengths", {2}, {0, 1}, DType::i32).node("RNN", {"x", "w", "w", "", "lengths", "h"}, {"", "y"});
+  check_near(result_of(model), {0, std::tanh(0.5)});
+}
+
 TEST_CASE("a plain Gemm is one matmul with a bias") {
   OnnxBuilder model;
   model.input("x", {1, 2}).input("w", {3, 2}).input("b", {3}).node("Gemm", {"x", "w", "b"}, {"y"}, {{"transB", 1}});

@@ -15,6 +15,9 @@ Ints swapping(int rank, int64_t a, int64_t b) {
 void export_batch_norm(NodeExport& node) {
   const auto& op = node.op<BatchNorm>();
   const TensorType& x = node.input_type(0);
+  // The statistics got a dtype of their own in opset 14, and the scale and the bias in 15.
+  if (node.input_type(3).dtype() != x.dtype()) node.require_opset(14);
+  if (node.input_type(1).dtype() != x.dtype()) node.require_opset(15);
   Names inputs = node.inputs();
   const auto normalized = [&](Name data) {
     inputs[0] = data;

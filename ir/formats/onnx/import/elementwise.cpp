@@ -49,8 +49,10 @@ void import_mean(NodeImport& node) {
 }
 
 void import_clip(NodeImport& node) {
-  const auto is_known = [&](size_t index) { return !node.has_input(index) || node.known_input(index); };
-  if (is_known(1) && is_known(2)) {
+  const auto fits = [&](size_t index) {
+    return !node.has_input(index) || (node.known_input(index) && node.is_exact_scalar(index));
+  };
+  if (fits(1) && fits(2)) {
     const double min = node.has_input(1) ? node.scalar_input(1) : node.real("min", -infinity);
     const double max = node.has_input(2) ? node.scalar_input(2) : node.real("max", infinity);
     node.emit(Clip({min, max}), {node.input(0)});

@@ -80,6 +80,7 @@ void import_pad(NodeImport& node) {
   if (pad.mode != PadMode::constant) {
     pad.value = 0;
   } else if (node.has_input(2) && node.constant_input(2).size() > 0) {
+    if (!node.is_exact_scalar(2)) unsupported("its value is over the limit of 2^53");
     pad.value = node.scalar_input(2);
   }
   node.emit(pad, {node.input(0)});

@@ -53,6 +53,12 @@ double NodeImport::scalar_input(size_t index) {
   return value.real(0);
 }
 
+bool NodeImport::is_exact_scalar(size_t index) {
+  const DType dtype = input_type(index).dtype();
+  return is_float(dtype) ||
+         Tensor::from_reals(dtype, {1}, {scalar_input(index)}) == constant_input(index).reshaped({1});
+}
+
 Dims NodeImport::extents_input(size_t index) {
   std::optional<Dims> extents = builder_.known_extents(source(index));
   if (!extents) known_too_late(input_name(index));

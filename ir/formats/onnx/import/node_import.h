@@ -45,6 +45,8 @@ class NodeImport {
   Tensor constant_input(size_t index);
   Ints integers_input(size_t index) { return constant_input(index).integers(); }
   double scalar_input(size_t index);
+  /// Whether that scalar stands for the input without loss, which it may not for an integer past 2^53.
+  bool is_exact_scalar(size_t index);
   /// An input that lists extents, which may be the symbolic ones of other values.
   Dims extents_input(size_t index);
   /// The same, with unknown entries in place of giving up. Empty if not even their number is known.

@@ -94,9 +94,7 @@ void import_batch_norm(NodeImport& node) {
   node.ignore("momentum");
   BatchNorm norm;
   norm.epsilon = node.real("epsilon", default_epsilon);
-  Values operands = node.inputs();
-  for (Value& operand : operands) operand = cast_to(node, node.input_type(0).dtype(), operand);
-  node.emit(norm, std::move(operands));
+  node.emit(norm, node.inputs());
 }
 
 void emit_layer_norm(NodeImport& node, bool centered) {

@@ -63,8 +63,8 @@ void keep_aspect_ratio(const TensorType& x, const Ints& axes, bool not_smaller, 
   resize.sizes.clear();
   resize.scales.assign(x.rank(), 1);
   for (const int64_t axis : axes) {
-    // The policy rounds an extent to nearest, and a scale rounds it down.
-    const double extent = scale * static_cast<double>(x.dim(axis).value());
+    // The policy rounds an extent to nearest, and a scale rounds it down. Both work in f32, where 32/49 * 49 is 32.
+    const auto extent = static_cast<float>(scale * static_cast<double>(x.dim(axis).value()));
     if (std::round(extent) != std::floor(extent))
       unsupported("keep_aspect_ratio_policy rounds an extent up; give scales");
     resize.scales[axis] = scale;
