@@ -3,6 +3,7 @@
 #include <quantiler/ir/formats/onnx/schema.h>
 #include <quantiler/ir/formats/onnx/standard_model.h>
 #include <quantiler/ir/formats/onnx/wire.h>
+#include <quantiler/ir/state.h>
 
 namespace quantiler::onnx {
 namespace {
@@ -38,6 +39,7 @@ Graph without_source_dialect(const Graph& graph) {
     }
   }
   for (const Port& output : graph.outputs()) result.add_output(output.name, output.value);
+  for (const Port& input : graph.inputs()) forget_state(result, input.name);
   return result;
 }
 

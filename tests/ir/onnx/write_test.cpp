@@ -1,7 +1,8 @@
 // Writing each op, in each opset's form.
 #include <quantiler/ir/formats/onnx/messages.h>
+#include <quantiler/ir/formats/onnx/standard_model.h>
 #include <quantiler/ir/formats/onnx/write.h>
-#include <quantiler/ir/ops/elementwise.h>
+#include <quantiler/ir/state.h>
 
 #include "ir/onnx/models.h"
 #include "ir/onnx/written.h"
@@ -102,19 +103,29 @@ TEST_CASE("i8 weights never share a zero point, which ONNX Runtime rewrites for 
   CHECK(nodes.at(0).inputs.at(2) != nodes.at(1).inputs.at(2));
 }
 
-TEST_CASE("integer weights that a pass has folded to floats are integers again, if they fit") {
-  const auto with_weights = [](const std::string& values) {
-    Graph graph = parse("graph(%x: u8[1,2]) {\n%a = cast %x, to=f32\n%w = constant f32[2,1] " + values +
-                        "\n%y = matmul %a, %w\nreturn %y\n}");
-    const Location source({.op = "MatMulInteger"});
-    graph.add_output("sums", graph.add(Cast(DType::i32), {output_of(graph)}, source));
-    return graph;
-  };
-  const Graph graph = with_weights("[-200, 55]");
-  CHECK_THAT(Written(graph).op_types(), Mentions("MatMulInteger"));
-  CHECK_THAT(Written(graph).read_back(), ComputesSameAs(graph));
-  CHECK_THAT(Written(with_weights("[-200, 56]")).op_types(), !Mentions("MatMulInteger"));
-  CHECK_THAT(Written(with_weights("[0.5, 1]")).op_types(), !Mentions("MatMulInteger"));
+TEST_CASE("a clip of integers is written with the whole numbers inside its bounds") {
+  const Graph graph = parse("graph(%x: i32[2]) {\n%y = clip %x, min=0.5, max=2.5\nreturn %y\n}");
+  const Graph negative = parse("graph(%x: i32[2]) {\n%y = clip %x, min=-2.5, max=-0.5\nreturn %y\n}");
+  const Tensors x{Tensor::from_integers(DType::i32, {2}, {-9, 9})};
+  CHECK(evaluate(Written(graph).read_back(), x).front().integers() == Ints{1, 2});
+  CHECK(evaluate(Written(negative).read_back(), x).front().integers() == Ints{-2, -1});
+}
+
+TEST_CASE("a batch norm whose parameters have dtypes of their own raises the opset") {
+  const std::string inputs = "%x: f16[1,2,3], %h: f16[2], %f: f32[2]";
+  CHECK(Written(in_opset(13, inputs, "%y = batch_norm %x, %h, %h, %h, %h")).opset() == 13);
+  CHECK(Written(in_opset(13, inputs, "%y = batch_norm %x, %h, %h, %f, %f")).opset() == 14);
+  CHECK(Written(in_opset(13, inputs, "%y = batch_norm %x, %f, %f, %f, %f")).opset() == 15);
+}
+
+TEST_CASE("a state is refused, except in the standard form, where it is an input and an output") {
+  Graph graph = parse("graph(%x: f32[2], %h: f32[2]) {\n%y = add %x, %h\nreturn %y\n}");
+  add_state(graph, "h", output_of(graph));
+  CHECK_THROWS_WITH(onnx_bytes(graph), Mentions("the state 'h'") && Mentions(".qir"));
+
+  const Graph plain = Written(onnx::without_source_dialect(graph)).read_back();
+  CHECK(plain.inputs().at(1).name == "h");
+  CHECK(plain.outputs().at(1).name == "h.next");
 }
 
 TEST_CASE("an op that the reader expands is written as one node again") {

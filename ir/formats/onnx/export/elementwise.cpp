@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numbers>
 
 namespace quantiler::onnx {
@@ -71,8 +72,9 @@ void emit_shift(NodeExport& node, std::string_view direction) {
 }
 
 void export_clip(NodeExport& node) {
-  const Interval bounds = node.op<Clip>().bounds;
+  Interval bounds = node.op<Clip>().bounds;
   const DType dtype = operand_dtype(node);
+  if (is_integer(dtype)) bounds = {std::ceil(bounds.min), std::floor(bounds.max)};
   const auto fits_attribute = [](double bound) { return static_cast<float>(bound) == bound; };
   if (is_integer(dtype)) node.require_opset(12);
   if (dtype == DType::f64 && !(fits_attribute(bounds.min) && fits_attribute(bounds.max))) node.require_opset(11);

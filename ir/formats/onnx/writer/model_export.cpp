@@ -6,6 +6,7 @@
 #include <quantiler/ir/formats/onnx/writer/model_export.h>
 #include <quantiler/ir/formats/onnx/writer/opset_raise.h>
 #include <quantiler/ir/ops/opaque.h>
+#include <quantiler/ir/state.h>
 
 #include <algorithm>
 #include <unordered_set>
@@ -27,6 +28,16 @@ std::vector<uint32_t> count_uses(const Graph& graph) {
     for (const Value operand : graph[Value{index}].operands) ++counts[operand.index];
   }
   return counts;
+}
+
+void refuse_state(const Graph& graph) {
+  for (const Port& input : graph.inputs()) {
+    if (!is_state(graph, input.name)) continue;
+    fail(
+        "ONNX cannot keep the state '{}' between runs; .qir or .json would work, or exporting the compiled program, "
+        "where a state is an input and an output",
+        input.name);
+  }
 }
 
 NodeMessage message_of(const Opaque& op) {
@@ -70,6 +81,7 @@ bool has_field(std::string_view message, GraphField wanted) {
 }  // namespace
 
 ModelExport::ModelExport(const Graph& graph) : graph_(graph) {
+  refuse_state(graph);
   opsets_.of_source = decode_model(metadata(model_metadata_key)).opsets;
   opsets_.standard = source_opset_ = source_opset();
   for (int64_t tried = -1; tried != opsets_.standard;) {
