@@ -178,6 +178,20 @@ def test_external_data_needs_the_path_or_its_content(digits: quantiler.Program, 
             call()
 
 
+def test_a_sensor_input_is_kept_or_refused(images: Any, tmp_path: Path) -> None:
+    camera, frames = q.load(DIGITS, sensor=q.SensorInput(scale=1 / 16)), (images * 16).astype(np.uint8)
+    wanted = q.run(DIGITS, images)["probabilities"]
+    for kept in (camera.to_bytes("qir"), camera.to_bytes("json"), q.optimize(camera)):
+        np.testing.assert_allclose(q.run(kept, frames)["probabilities"], wanted, atol=1e-5)
+    for call in (camera.to_bytes, lambda: camera.save(tmp_path / "m.onnx")):
+        with pytest.raises(quantiler.Error, match="ONNX would lose the model's sensor input"):
+            call()
+    with pytest.raises(quantiler.Error, match="only compile can quantize a model with a sensor input"):
+        q.optimize(camera, frames, passes="quantize")
+    (exported,) = q.export(q.compile(camera, frames), tmp_path / "m.onnx").files
+    np.testing.assert_allclose(q.run(exported, frames)["probabilities"], wanted, atol=0.05)
+
+
 def test_every_argument_refuses_a_foreign_object(digits: quantiler.Program, tmp_path: Path) -> None:
     valid = {"model": DIGITS, "program": digits, "source": digits, "data": IMAGE, "path": tmp_path / "net.c"}
     valid |= {"first": digits, "second": digits, "config": {}, "tensor": "x", "value": "x", "log": tmp_path / "log"}

@@ -6,6 +6,7 @@
 #include <quantiler/ir/formats/text.h>
 #include <quantiler/tools/driver/edits.h>
 #include <quantiler/tools/driver/internal/contents.h>
+#include <quantiler/tools/driver/internal/edit_records.h>
 #include <quantiler/tools/driver/internal/file_names.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
@@ -37,16 +38,24 @@ Graph parse_graph(std::span<const std::byte> bytes, const std::string& name, con
   return parse_onnx(std::string(text), name, registry);
 }
 
+/// A sensor input is only recorded in a model's metadata, which ONNX does not get.
+const Graph& fit_for_onnx(const Graph& graph) {
+  if (recorded_edits(graph).sensor) {
+    fail("ONNX would lose the model's sensor input; .qir or .json would work, or an export of its program");
+  }
+  return graph;
+}
+
 std::string printed(const Graph& graph, ModelFormat format) {
   if (format == ModelFormat::qir) return print_text(graph);
-  return format == ModelFormat::json ? print_json_graph(graph) : onnx_bytes(graph);
+  return format == ModelFormat::json ? print_json_graph(graph) : onnx_bytes(fit_for_onnx(graph));
 }
 
 using Writer = void (*)(const Graph&, const std::filesystem::path&);
 
 Writer writer_for(const std::filesystem::path& path) {
   const std::string extension = extension_of(path);
-  if (extension == ".onnx") return [](const auto& graph, const auto& to) { write_onnx(graph, to); };
+  if (extension == ".onnx") return [](const auto& graph, const auto& to) { write_onnx(fit_for_onnx(graph), to); };
   if (extension == ".qir")
     return [](const auto& graph, const auto& to) { write_file_atomically(to, print_text(graph)); };
   if (extension == ".json") {

@@ -1,4 +1,5 @@
 #include <quantiler/ir/formats/onnx/bind_shapes.h>
+#include <quantiler/tools/driver/internal/edit_records.h>
 #include <quantiler/tools/driver/internal/handles.h>
 #include <quantiler/tools/driver/internal/messages.h>
 #include <quantiler/tools/driver/internal/pulse.h>
@@ -38,6 +39,8 @@ Optimized optimize(Model model, const OptimizeOptions& options) {
   const std::string name = model.impl().name;
   OptimizeReport report{.before = inspect(model)};
   const auto quantize = [&](const Graph& prepared) {
+    // The data is the sensor's bytes, which this graph would take for its floats.
+    if (recorded_edits(prepared).sensor) fail("only compile can quantize a model with a sensor input");
     Quantized quantized = calibrate_and_quantize(prepared, prepared, name, quantizing);
     report.precision = std::move(quantized.precision);
     return std::move(quantized.graph);
