@@ -27,14 +27,17 @@ void append_floats(std::vector<float>& values, std::string_view bytes) {
   std::memcpy(&values[start], bytes.data(), bytes.size());
 }
 
-/// Exporters also write an open extent as -1 or as "?".
+/// Exporters give these to extents that have nothing in common.
+bool is_placeholder(std::string_view name) { return name.empty() || name == "?" || name == "None" || name == "-1"; }
+
+/// A negative extent is open too.
 Dim decode_dim(std::string_view bytes) {
   Dim dim = Dim::unknown();
   for (FieldReader reader(bytes); reader.next();) {
     if (reader.field<DimField>() == DimField::value) {
       if (reader.integer() >= 0) dim = reader.integer();
     } else if (reader.field<DimField>() == DimField::param) {
-      if (!reader.bytes().empty() && reader.bytes() != "?") dim = Dim::symbol(std::string(reader.bytes()));
+      if (!is_placeholder(reader.bytes())) dim = Dim::symbol(std::string(reader.bytes()));
     }
   }
   return dim;

@@ -38,6 +38,14 @@ TEST_CASE("an unknown op is kept whole, and refused by name") {
   CHECK_THROWS_WITH(require_known_ops(graph), Mentions("model.onnx: Secret 's_node'") && Mentions("not supported"));
 }
 
+TEST_CASE("extents with a placeholder for a name need not be equal") {
+  const Dim open = Dim::symbol(GENERATE("?", "None", "-1"));
+  OnnxBuilder model;
+  model.input("x", {open, 3, open}).node("Relu", {"x"}, {"y"});
+  const Graph bound = bind_shapes(read(model), {{"x", {1, 3, 4}}});
+  CHECK(to_string(bound.type(output_of(bound))) == "f32[1,3,4]");
+}
+
 TEST_CASE("an unknown op that no output needs does no harm") {
   OnnxBuilder model;
   model.input("x", {2}).node("Mystery", {"x"}, {"unused"}).node("Relu", {"x"}, {"y"});
