@@ -37,9 +37,9 @@ std::vector<double> starting_numbers(std::string_view text) {
   std::vector<double> numbers;
   for (size_t at = 0; at < text.size();) {
     const std::string_view word = text.substr(at, text.find(' ', at) - at);
-    const char* const end = word.data() + word.size();
-    const auto parsed = std::from_chars(word.data(), end, numbers.emplace_back());
-    if (parsed.ptr != end || parsed.ec != std::errc()) fail("starts with '{}', where a number would work", word);
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back());
+    if (end != word.data() + word.size() || error != std::errc())
+      fail("starts with '{}', where a number would work", word);
     at += word.size() + 1;
   }
   return numbers;

@@ -80,7 +80,7 @@ Data Data::open(const fs::path& path) {
 }
 
 Data Data::from_tensors(NamedTensors tensors) {
-  const DataFile file = in_memory("the data", std::move(tensors));
+  DataFile file = in_memory("the data", std::move(tensors));
   return Data(std::make_shared<const Impl>(Impl{file.name, 1, [file](size_t /*index*/) { return file; }}));
 }
 

@@ -54,8 +54,10 @@ std::map<size_t, Reference> find_references(const Graph& graph, const MappedFile
   size_t total = 0;
   for (const FlatTable& buffer : FlatTable::root(file.bytes).tables(model_slot::buffers)) {
     const std::span<const std::byte> bytes = buffer_contents(file, buffer);
+    if (bytes.size() < smallest_reference) continue;
+    total += bytes.size();
     // Only buffers that overlap can add up to more than the file.
-    if (bytes.size() < smallest_reference || (total += bytes.size()) > file.bytes.size()) continue;
+    if (total > file.bytes.size()) break;
     positions[as_text(bytes)].insert(bytes.data() - file.bytes.data());
     sizes.insert(bytes.size());
   }

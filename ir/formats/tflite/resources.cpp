@@ -37,7 +37,7 @@ Value rounded_as_read(Graph& graph, Value next, const std::optional<TensorAffine
   const Tensor reals = dequantize(Tensor::from_integers(DType::i8, {std::ssize(all)}, all), written);
   const Location location = graph[next].location;
   const Value entries = graph.add_constant(quantize(reals, *read, Ties::away), {}, location);
-  return graph.add(Dequantize(), {graph.add(Table(*read), {codes, entries}, location)}, location);
+  return graph.add(Dequantize(), {graph.add(Table(read), {codes, entries}, location)}, location);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ std::optional<MappedFile> match_with_tflite(Graph& graph, const Model& model, co
     fail("is quantized already, so it can be exported to TFLite only as it is; leave out the options that change it");
   }
   const auto written = std::make_shared<const tflite::WrittenFile>(tflite::convert(graph));
-  const MappedFile file{std::as_bytes(std::span(written->bytes)), written};
+  MappedFile file{std::as_bytes(std::span(written->bytes)), written};
   Graph read = restored(read_tflite(file, source.name), graph, *written);
   // The steps that `compile` has taken by now.
   graph = to_channels_last(prepare_for_quantization(clean_up_pass().run(std::move(read), {})));

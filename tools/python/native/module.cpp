@@ -11,7 +11,8 @@ namespace {
 void raise_error(std::string_view message) {
   const nb::object error = nb::module_::import_("quantiler._errors").attr("Error");
   // A message may quote any bytes of a file.
-  const nb::object text = nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
+  const nb::bytes bytes(message.data(), message.size());
+  const nb::object text = nb::steal(PyUnicode_FromEncodedObject(bytes.ptr(), "utf-8", "backslashreplace"));
   if (text.is_valid()) PyErr_SetObject(error.ptr(), text.ptr());
 }
 
