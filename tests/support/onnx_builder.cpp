@@ -42,7 +42,9 @@ std::string tensor_message(std::string_view name, const Tensor& value) {
 
 std::string dim_message(const Dim& dim) {
   if (dim.is_unknown()) return {};
-  return dim.is_static() ? message_of(DimField::value, dim.value()) : message_of(DimField::param, to_string(dim));
+  if (dim.is_static()) return message_of(DimField::value, dim.value());
+  const std::string first = dim.terms().back().symbols.front();
+  return message_of(DimField::param, dim == Dim::symbol(first) ? first : to_string(dim));
 }
 
 std::string value_info_message(std::string_view name, const TensorType& type) {
