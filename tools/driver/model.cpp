@@ -39,23 +39,29 @@ Graph parse_graph(std::span<const std::byte> bytes, const std::string& name, con
 }
 
 /// A sensor input is only recorded in a model's metadata, which ONNX does not get.
-const Graph& fit_for_onnx(const Graph& graph) {
+void check_fit_for_onnx(const Graph& graph) {
   if (recorded_edits(graph).sensor) {
     fail("ONNX would lose the model's sensor input; .qir or .json would work, or an export of its program");
   }
-  return graph;
+}
+
+void save_onnx(const Graph& graph, const std::filesystem::path& path) {
+  check_fit_for_onnx(graph);
+  write_onnx(graph, path);
 }
 
 std::string printed(const Graph& graph, ModelFormat format) {
   if (format == ModelFormat::qir) return print_text(graph);
-  return format == ModelFormat::json ? print_json_graph(graph) : onnx_bytes(fit_for_onnx(graph));
+  if (format == ModelFormat::json) return print_json_graph(graph);
+  check_fit_for_onnx(graph);
+  return onnx_bytes(graph);
 }
 
 using Writer = void (*)(const Graph&, const std::filesystem::path&);
 
 Writer writer_for(const std::filesystem::path& path) {
   const std::string extension = extension_of(path);
-  if (extension == ".onnx") return [](const auto& graph, const auto& to) { write_onnx(fit_for_onnx(graph), to); };
+  if (extension == ".onnx") return save_onnx;
   if (extension == ".qir")
     return [](const auto& graph, const auto& to) { write_file_atomically(to, print_text(graph)); };
   if (extension == ".json") {
