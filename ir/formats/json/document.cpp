@@ -1,3 +1,4 @@
+#include <quantiler/ir/formats/byte_order_mark.h>
 #include <quantiler/ir/formats/json/document.h>
 #include <quantiler/ir/size_limits.h>
 
@@ -150,8 +151,7 @@ Item parse_document(std::string_view text, std::string_view file) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail("{}{}1:1: the text is UTF-16; save it as UTF-8", file, file.empty() ? "" : ":");
   }
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   Progress progress;
   TreeBuilder builder(progress, file);
   const char* first = std::to_address(text.begin());

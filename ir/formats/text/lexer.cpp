@@ -1,3 +1,4 @@
+#include <quantiler/ir/formats/byte_order_mark.h>
 #include <quantiler/ir/formats/text/lexer.h>
 #include <quantiler/ir/formats/text/spelling.h>
 
@@ -7,7 +8,6 @@
 namespace quantiler::text {
 namespace {
 
-constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 constexpr std::string_view symbols = "()[]{},:;=+-*?";
 
 bool is_line_break(char c) { return c == '\n' || c == '\r'; }
@@ -35,7 +35,7 @@ std::string describe_character(char c) {
 Lexer::Lexer(std::string_view text, std::string_view file) : text_(text) {
   if (!file.empty()) file_ = std::make_shared<const std::string>(file);
   if (looks_like_utf16(text)) fail_at({.line = 1, .column = 1}, "the text is UTF-16; save it as UTF-8");
-  if (text_.starts_with(utf8_mark)) text_.remove_prefix(utf8_mark.size());
+  text_ = without_byte_order_mark(text_);
   current_ = scan();
   second_ = scan();
 }

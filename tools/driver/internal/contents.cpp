@@ -1,3 +1,5 @@
+#include <quantiler/ir/formats/byte_order_mark.h>
+#include <quantiler/ir/formats/tflite/schema.h>
 #include <quantiler/tools/driver/internal/contents.h>
 
 #include <algorithm>
@@ -7,8 +9,7 @@ namespace quantiler::driver {
 namespace {
 
 std::string_view from_first_word(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
 }
 
@@ -21,7 +22,7 @@ MappedFile copy_of(std::span<const std::byte> bytes) {
 
 std::string_view sniffed_extension(std::span<const std::byte> bytes) {
   const std::string_view text = MappedFile{bytes}.text();
-  if (text.size() >= 4 && text.substr(4).starts_with("TFL3")) return ".tflite";
+  if (text.size() >= 4 && text.substr(4).starts_with(tflite::file_identifier)) return ".tflite";
   if (text.starts_with("\x89QTP")) return ".qtp";
   if (is_json_text(text)) return ".json";
   const std::string_view words = from_first_word(text);

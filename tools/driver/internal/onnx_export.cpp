@@ -64,8 +64,7 @@ Graph integer_form(Graph graph, Notes& notes) {
     if (!differs_by_run(graph, value)) continue;
     fail(
         "{}: it draws anew in each run, and no ONNX op gives the same bits; the form qdq (--form qdq) would work, or "
-        "compiling with "
-        "fixed or folded draws (--random fixed)",
+        "compiling with fixed or folded draws (--random fixed)",
         describe(graph, value));
   }
   graph = apply_rules(std::move(graph), edge_rules());
